@@ -1,0 +1,23 @@
+//! The C API: one file a handle type. It converts pointers and stops panics, and holds no logic of its own.
+//!
+//! Doc comments on exported items become the C header, and are addressed to the C caller.
+//!
+//! # Safety
+//! Every export has the same contract. A pointer is NULL or valid for the call; an array has the stated length; a
+//! handle is one that the library gave out and that has not been deleted. NULL never crashes.
+
+#![allow(non_camel_case_types, non_snake_case, reason = "the names are TensorFlow's")]
+#![allow(unsafe_op_in_unsafe_fn, clippy::missing_safety_doc, reason = "one contract, above, covers every export")]
+
+mod attributes;
+mod boundary;
+mod buffer;
+mod description;
+mod graph;
+mod import;
+mod library;
+mod operation;
+mod session;
+mod status;
+mod string;
+mod tensor;

@@ -1,0 +1,123 @@
+//! The right operand of a product, as panels of columns.
+
+use std::marker::PhantomData;
+
+use super::Matrix;
+use super::tile::{tile_rows, widest_panel};
+use crate::compute::number::Real;
+use crate::error::Result;
+use crate::pool::{self, Shared};
+use crate::tensor::Tensor;
+
+/// Some columns of the right operand. Each row is whole vectors, of which the last may hold padding.
+#[derive(Clone, Copy)]
+pub(super) struct Panel<T> {
+    pub first: *const T,
+    pub stride: usize,
+    pub columns: usize,
+}
+
+/// The right operand, ready to be read: packed, or a matrix that can serve as it lies.
+#[derive(Clone, Copy)]
+pub struct Right<'a, T> {
+    data: *const T,
+    /// The stride of a matrix that was not packed.
+    row_stride: Option<usize>,
+    lanes: usize,
+    pub(super) depth: usize,
+    pub(super) columns: usize,
+    pub(super) panel_width: usize,
+    pub(super) tile_rows: usize,
+    lifetime: PhantomData<&'a [T]>,
+}
+
+// SAFETY: the pointer stands for a shared slice.
+unsafe impl<T: Sync> Sync for Right<'_, T> {}
+
+impl<'a, T: Real> Right<'a, T> {
+    fn new(data: &'a [T], depth: usize, columns: usize, row_stride: Option<usize>) -> Self {
+        let (lanes, widest) = vectorized!(simd => (T::lanes(simd), widest_panel(simd)));
+        // Panels are as equal as they can be: six vectors are 3 + 3, not 4 + 2.
+        let vectors = columns.div_ceil(lanes).max(1);
+        let width = vectors.div_ceil(vectors.div_ceil(widest));
+        let (panel_width, tile_rows) = (width * lanes, tile_rows(widest, width));
+        Self { data: data.as_ptr(), row_stride, lanes, depth, columns, panel_width, tile_rows, lifetime: PhantomData }
+    }
+
+    /// The matrix where it lies, if it can be read there and a product with `rows` rows would not repay packing.
+    pub fn in_place(matrix: Matrix<'a, T>, rows: usize) -> Option<Self> {
+        let Matrix { data, rows: depth, columns, row_stride, column_stride } = matrix;
+        let right = Self::new(data, depth, columns, Some(row_stride));
+        let readable = column_stride == 1 && columns.is_multiple_of(right.lanes);
+        let inside = depth > 0 && (depth - 1) * row_stride + columns <= data.len();
+        (readable && inside && (rows <= 12 || depth * row_stride <= 4096)).then_some(right)
+    }
+
+    pub(super) fn panels(&self) -> usize {
+        self.columns.div_ceil(self.panel_width)
+    }
+
+    pub(super) fn panel(&self, index: usize) -> Panel<T> {
+        let start = index * self.panel_width;
+        let columns = self.panel_width.min(self.columns - start);
+        match self.row_stride {
+            Some(stride) => Panel { first: self.data.wrapping_add(start), stride, columns },
+            None => {
+                let stride = columns.next_multiple_of(self.lanes);
+                Panel { first: self.data.wrapping_add(start * self.depth), stride, columns }
+            }
+        }
+    }
+}
+
+/// A matrix copied into panels that each lie contiguous, one after another.
+pub struct Packed {
+    panels: Tensor,
+    depth: usize,
+    columns: usize,
+}
+
+impl Packed {
+    pub fn new<T: Real>(matrix: Matrix<T>) -> Result<Self> {
+        /// Rows are packed in bands, so that a wide matrix is read in order and a transposed one in whole lines.
+        const BAND: usize = 16;
+        let (depth, columns) = (matrix.rows, matrix.columns);
+        let lanes = Right::<T>::new(&[], depth, columns, None).lanes;
+        let mut panels = Tensor::blank(T::DTYPE, &[depth, columns.next_multiple_of(lanes)])?;
+        let target = Shared(panels.values_mut::<T>().as_mut_ptr());
+        let layout = Right::<T> { data: target.get(), ..Right::new(&[], depth, columns, None) };
+        pool::ranges(depth.div_ceil(BAND), BAND * columns, |bands| {
+            for (band, index) in bands.flat_map(|band| (0..layout.panels()).map(move |index| (band, index))) {
+                let (panel, first_row) = (layout.panel(index), band * BAND);
+                let len = BAND.min(depth - first_row) * panel.stride;
+                // SAFETY: each band of each panel is its own part of the tensor.
+                let out = unsafe {
+                    std::slice::from_raw_parts_mut(panel.first.add(first_row * panel.stride).cast_mut(), len)
+                };
+                let start = first_row * matrix.row_stride + index * layout.panel_width * matrix.column_stride;
+                pack_band(Matrix { data: &matrix.data[start..], columns: panel.columns, ..matrix }, out, panel.stride);
+            }
+        });
+        Ok(Self { panels, depth, columns })
+    }
+
+    pub fn view<T: Real>(&self) -> Right<'_, T> {
+        Right::new(self.panels.values(), self.depth, self.columns, None)
+    }
+}
+
+fn pack_band<T: Real>(source: Matrix<T>, out: &mut [T], width: usize) {
+    for (row, out) in out.chunks_exact_mut(width).enumerate() {
+        let (values, padding) = out.split_at_mut(source.columns);
+        let from = &source.data[row * source.row_stride..][..=(source.columns - 1) * source.column_stride];
+        if source.column_stride == 1 {
+            values.copy_from_slice(from);
+        } else {
+            for (column, value) in values.iter_mut().enumerate() {
+                // SAFETY: `from` was cut to end at the last column.
+                *value = unsafe { *from.get_unchecked(column * source.column_stride) };
+            }
+        }
+        padding.fill(T::zero());
+    }
+}

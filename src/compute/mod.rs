@@ -1,0 +1,21 @@
+//! Arithmetic and data movement on arrays, vectorised and spread over the pool. Knows nothing of ops or graphs.
+
+#[macro_use]
+pub mod simd;
+
+pub mod conv;
+pub mod copy;
+pub mod depthwise;
+pub mod elementwise;
+pub mod epilogue;
+pub mod gemm;
+pub mod grid;
+pub mod math;
+pub mod matmul;
+pub mod number;
+pub mod pooling;
+pub mod reduce;
+pub mod softmax;
+#[cfg(test)]
+pub mod testing;
+pub mod window;

@@ -1,0 +1,233 @@
+//! Runs a plan on the caller's thread. Kernels share their own work with the pool.
+
+use std::time::Duration;
+
+use crate::error::{Code, Error, Result};
+use crate::graph::at_node;
+use crate::op::{Inputs, Operand, RunContext};
+use crate::plan::{Action, Loop, Plan, Sequence, Step, is_true, selected_block};
+use crate::tensor::{Recycler, Tensor};
+
+/// The memory that a run works in. It serves any plan, one run at a time, and is empty between runs.
+#[derive(Default)]
+pub struct Workspace {
+    slots: Vec<Option<Tensor>>,
+    /// The values on their way from one step, block or iteration to its slots.
+    staged: Vec<Tensor>,
+    recycler: Recycler,
+}
+
+impl Workspace {
+    /// Passes each of the plan's results to `deliver`.
+    pub fn run(&mut self, plan: &Plan, feeds: &[&Tensor], run: &RunContext, deliver: impl FnMut(Tensor)) -> Result<()> {
+        if self.slots.len() < plan.slot_count {
+            self.slots.resize(plan.slot_count, None);
+        }
+        let mut executor =
+            Executor { slots: &mut self.slots, staged: &mut self.staged, constants: &plan.constants, run };
+        self.recycler.during(|| {
+            for (slot, &feed) in plan.feeds.iter().zip(feeds) {
+                if let Some(slot) = slot {
+                    executor.slots[*slot as usize] = Some(feed.clone());
+                }
+            }
+            let result = executor.block(&plan.root);
+            match result {
+                Ok(()) => executor.staged.drain(..).for_each(deliver),
+                Err(_) => executor.clear(),
+            }
+            result
+        })
+    }
+}
+
+struct Executor<'a> {
+    /// An empty slot that a step wants holds a dead value.
+    slots: &'a mut [Option<Tensor>],
+    staged: &'a mut Vec<Tensor>,
+    constants: &'a [Tensor],
+    run: &'a RunContext<'a>,
+}
+
+impl Executor<'_> {
+    #[cold]
+    fn clear(&mut self) {
+        self.slots.fill(None);
+        self.staged.clear();
+    }
+
+    fn peek(&self, operand: Operand) -> Option<&Tensor> {
+        match operand {
+            Operand::Slot(slot) | Operand::LastUse(slot) => self.slots[slot as usize].as_ref(),
+            Operand::Constant(index) => Some(&self.constants[index as usize]),
+        }
+    }
+
+    #[inline]
+    fn stage(&mut self, operands: &[Operand]) -> Result<()> {
+        for &operand in operands {
+            let value = if let Operand::LastUse(slot) = operand {
+                self.slots[slot as usize].take()
+            } else {
+                self.peek(operand).cloned()
+            };
+            self.staged.push(value.ok_or_else(dead_value)?);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn store(&mut self, slots: &[u32]) {
+        assert_eq!(self.staged.len(), slots.len(), "a step gave the wrong number of outputs");
+        for &slot in slots.iter().rev() {
+            self.slots[slot as usize] = self.staged.pop();
+        }
+    }
+
+    #[inline]
+    fn release(&mut self, slots: &[u32]) {
+        slots.iter().for_each(|&slot| self.slots[slot as usize] = None);
+    }
+
+    /// Runs a block, and stages its results.
+    fn block(&mut self, block: &Sequence) -> Result<()> {
+        self.steps(block)?;
+        self.stage(&block.results)?;
+        self.release(&block.releases);
+        Ok(())
+    }
+
+    fn steps(&mut self, block: &Sequence) -> Result<()> {
+        if block.may_block {
+            return self.steps_that_may_block(&block.steps);
+        }
+        block.steps.iter().try_for_each(|step| self.step(step).map_err(|error| locate(error, step)))
+    }
+
+    /// Sweeps over the steps until all have run, passing over those that are not ready and those that follow them.
+    fn steps_that_may_block(&mut self, steps: &[Step]) -> Result<()> {
+        const LONGEST_NAP: Duration = Duration::from_millis(2);
+        let (mut waiting, mut nap): (Vec<&Step>, _) = (steps.iter().collect(), Duration::ZERO);
+        while !waiting.is_empty() {
+            std::thread::sleep(nap);
+            let (mut late_slots, mut late) = (foldhash::HashSet::default(), Vec::new());
+            for &step in &waiting {
+                let may_block = step.op_type.as_ref().and_then(|op_type| op_type.op).is_some_and(|op| op.may_block);
+                let follows_late = step.guards.iter().any(|slot| late_slots.contains(slot));
+                match if follows_late { Err(RunContext::not_ready()) } else { self.step(step) } {
+                    Ok(()) => {}
+                    Err(error) if error.code() == Code::Unavailable && (follows_late || may_block) => {
+                        late_slots.extend(step.outputs.iter().copied().chain(step.token));
+                        late.push(step);
+                    }
+                    Err(error) => return Err(locate(error, step)),
+                }
+            }
+            nap = if late.len() < waiting.len() {
+                Duration::ZERO
+            } else {
+                (2 * nap + Duration::from_micros(10)).min(LONGEST_NAP)
+            };
+            waiting = late;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn step(&mut self, step: &Step) -> Result<()> {
+        self.run.check()?;
+        match &step.action {
+            Action::Kernel(kernel) if step.guards.is_empty() && step.token.is_none() => self.call(kernel, step)?,
+            _ => self.control_step(step)?,
+        }
+        self.release(&step.releases);
+        Ok(())
+    }
+
+    #[inline]
+    fn call(&mut self, kernel: &crate::op::Kernel, step: &Step) -> Result<()> {
+        kernel(
+            &mut Inputs { slots: self.slots, constants: self.constants, operands: &step.inputs, run: self.run },
+            self.staged,
+        )?;
+        self.store(&step.outputs);
+        Ok(())
+    }
+
+    /// A step that may be dead, or that chooses what runs next.
+    #[inline(never)]
+    fn control_step(&mut self, step: &Step) -> Result<()> {
+        self.release(&step.outputs);
+        self.release(step.token.as_slice());
+        let is_dead = step.guards.iter().any(|&slot| self.slots[slot as usize].is_none());
+        match &step.action {
+            Action::Merge => {
+                let Some(index) = step.inputs.iter().position(|&input| self.peek(input).is_some()) else {
+                    return Ok(());
+                };
+                self.stage(&step.inputs[index..=index])?;
+                self.staged.push(Tensor::scalar(index as i32)?);
+                self.store(&step.outputs);
+            }
+            _ if is_dead => return Ok(()),
+            Action::Kernel(kernel) => self.call(kernel, step)?,
+            Action::Switch => {
+                let taken =
+                    usize::from(*self.peek(step.inputs[1]).ok_or_else(dead_value)?.to_scalar::<bool>("the predicate")?);
+                self.stage(&step.inputs[..1])?;
+                self.store(&step.outputs[taken..=taken]);
+            }
+            Action::Branch { blocks, by_index } => {
+                self.block(
+                    &blocks
+                        [selected_block(self.peek(step.inputs[0]).ok_or_else(dead_value)?, blocks.len(), *by_index)?],
+                )?;
+                self.store(&step.outputs);
+            }
+            Action::Loop(repeated) => {
+                self.stage(&step.inputs)?;
+                self.repeat(repeated)?;
+                self.store(&step.outputs);
+            }
+        }
+        if let Some(token) = step.token {
+            self.slots[token as usize] = Some(Tensor::scalar(true)?);
+        }
+        Ok(())
+    }
+
+    /// Runs a loop from the staged values, and stages its outputs.
+    fn repeat(&mut self, Loop { parameters, test, body }: &Loop) -> Result<()> {
+        loop {
+            self.store(parameters);
+            self.run.check()?;
+            self.steps(test)?;
+            if !is_true(self.peek(test.results[0]).ok_or_else(dead_value)?)? {
+                self.stage(&test.results[1..])?;
+                self.release(&test.releases);
+                return Ok(());
+            }
+            self.block(body)?;
+        }
+    }
+}
+
+#[cold]
+fn dead_value() -> Error {
+    invalid!("a result has no value, as it is on the side of a Switch that was not taken")
+}
+
+/// Names the step's node in an error, unless a nested step has done so.
+#[cold]
+fn locate(error: Error, step: &Step) -> Error {
+    let op = match (&step.op_type, &step.action) {
+        (_, Action::Branch { .. } | Action::Loop(_)) if error.message().starts_with("node '") => return error,
+        (Some(op_type), _) => op_type.name(),
+        (_, Action::Kernel(_)) => "fused element-wise ops",
+        (_, Action::Switch) => "Switch",
+        (_, Action::Merge) => "Merge",
+        (_, Action::Branch { .. }) => "branch",
+        (_, Action::Loop(_)) => "loop",
+    };
+    at_node(error, &step.name, op)
+}

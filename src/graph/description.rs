@@ -1,0 +1,114 @@
+//! A node described one call at a time. Mistakes are kept until it is finished.
+
+use std::collections::BTreeSet;
+
+use smallvec::SmallVec;
+
+use super::{Draft, Graph, Name, NodeId, Port, at_node};
+use crate::error::{Code, Error, Result};
+use crate::op::{AttrValue, Attrs};
+
+/// The attribute that lists the nodes to share a device with, each as `loc:@name`.
+pub(super) const COLOCATION: &str = "_class";
+pub(super) const COLOCATION_PREFIX: &str = "loc:@";
+
+pub struct Description {
+    op: compact_str::CompactString,
+    name: Name,
+    device: Option<Name>,
+    attrs: Attrs,
+    inputs: SmallVec<[Port; 2]>,
+    /// For each argument so far, its length if it came as a list.
+    arguments: SmallVec<[Option<u32>; 4]>,
+    control_inputs: Vec<NodeId>,
+    colocations: BTreeSet<Vec<u8>>,
+    mistake: Option<Error>,
+}
+
+impl Description {
+    pub fn new(op: &str, name: &str) -> Self {
+        Self {
+            op: op.into(),
+            name: name.into(),
+            device: None,
+            attrs: Attrs::default(),
+            inputs: SmallVec::new(),
+            arguments: SmallVec::new(),
+            control_inputs: Vec::new(),
+            colocations: BTreeSet::new(),
+            mistake: None,
+        }
+    }
+
+    /// Makes [`Self::finish`] fail. The first mistake is the one reported.
+    pub fn fail(&mut self, mistake: Error) {
+        self.mistake.get_or_insert(mistake);
+    }
+
+    pub fn set_device(&mut self, device: &str) {
+        self.device = (!device.is_empty()).then(|| device.into());
+    }
+
+    pub fn add_input(&mut self, port: Port) {
+        self.inputs.push(port);
+        self.arguments.push(None);
+    }
+
+    pub fn add_input_list(&mut self, ports: &[Port]) {
+        self.inputs.extend_from_slice(ports);
+        self.arguments.push(Some(ports.len() as u32));
+    }
+
+    pub fn add_control_input(&mut self, node: NodeId) {
+        self.control_inputs.push(node);
+    }
+
+    pub fn colocate_with(&mut self, node: &str) {
+        self.colocations.insert([COLOCATION_PREFIX, node].concat().into_bytes());
+    }
+
+    /// Setting an attribute again to another value is a mistake, except that colocations are replaced.
+    pub fn set_attr(&mut self, name: &str, value: AttrValue) {
+        match self.attrs.find(name) {
+            _ if name == COLOCATION => match <Vec<&[u8]> as crate::op::FromAttr>::from_attr(&value) {
+                Some(groups) => self.colocations = groups.into_iter().map(Vec::from).collect(),
+                None => self.fail(invalid!("attribute '{COLOCATION}' must be a list of strings")),
+            },
+            Some(earlier) if *earlier != value => {
+                self.fail(invalid!("attribute '{name}' was set to {earlier}, and then to {value}"))
+            }
+            _ => self.attrs.set(name, value),
+        }
+    }
+
+    /// Infers type and length attributes from the inputs, and adds the node.
+    pub fn finish(mut self, graph: &mut Graph) -> Result<NodeId> {
+        let op = self.infer_attrs(graph).map_err(|error| at_node(error, &self.name, &self.op))?;
+        let Self { name, device, mut attrs, inputs, control_inputs, colocations, .. } = self;
+        if !colocations.is_empty() {
+            attrs.set(COLOCATION, colocations.iter().map(Vec::as_slice).collect::<AttrValue>());
+        }
+        graph.add(Draft { name, op, device, attrs, inputs, control_inputs, annotations: None })
+    }
+
+    fn infer_attrs(&mut self, graph: &Graph) -> Result<std::sync::Arc<crate::op::OpType>> {
+        if let Some(mistake) = self.mistake.take() {
+            return Err(mistake);
+        }
+        let op = graph.op_type(&self.op).map_err(|error| error.with_code(Code::InvalidArgument))?;
+        let (signature, mut rest) = (&op.signature, self.inputs.as_slice());
+        let (given, expected) = (self.arguments.len(), signature.inputs.len());
+        require!(given == expected, "it was given {given} inputs or input lists, but takes {expected}: {signature}")?;
+        for (argument, length) in signature.inputs.iter().zip(&self.arguments) {
+            let wanted = if argument.is_list() { "a list of tensors" } else { "a single tensor" };
+            require!(length.is_some() == argument.is_list(), "input '{}' takes {wanted}: {signature}", argument.name)?;
+            let ports = rest.split_off(..length.unwrap_or(1) as usize).expect("each argument added its ports");
+            let dtype = |&port| {
+                graph.fact(port).map(|fact| fact.dtype).map_err(|error| invalid!("input '{}': {error}", argument.name))
+            };
+            let dtypes: crate::op::DTypes = ports.iter().map(dtype).collect::<Result<_>>()?;
+            signature.infer_attrs(argument, dtypes.into_iter(), &mut self.attrs)?;
+        }
+        Ok(op)
+    }
+}

@@ -1,0 +1,32 @@
+//! Graphs and nodes as protobufs.
+
+use super::{Graph, Node, Port, TensorName};
+use crate::error::Result;
+use crate::proto::node_def::AttrEntry;
+use crate::proto::{GraphDef, NodeDef};
+
+impl Graph {
+    pub fn to_graph_def(&self) -> Result<GraphDef> {
+        Ok(GraphDef {
+            node: self.nodes.iter().map(|node| self.to_node_def(node)).collect::<Result<_>>()?,
+            library: Some(self.library.to_proto()),
+            versions: Some(self.versions.clone()),
+            ..GraphDef::default()
+        })
+    }
+
+    pub fn to_node_def(&self, node: &Node) -> Result<NodeDef> {
+        let spell =
+            |(port, _): (Port, u32)| TensorName { node: &self.node(port.node).name, index: port.index }.to_string();
+        let annotations = node.annotations.as_deref();
+        Ok(NodeDef {
+            name: node.name.to_string(),
+            op: node.op.name().to_owned(),
+            input: node.sources().map(spell).collect(),
+            device: node.device.as_deref().unwrap_or_default().to_owned(),
+            attr: node.attrs.to_protos(|key, value| AttrEntry { key, value })?,
+            experimental_debug_info: annotations.map(|kept| kept.debug_info.clone()).unwrap_or_default(),
+            experimental_type: annotations.map(|kept| kept.full_type.clone()).unwrap_or_default(),
+        })
+    }
+}

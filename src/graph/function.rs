@@ -1,0 +1,172 @@
+//! Functions. A body stays encoded until a plan calls it, as most of a SavedModel's functions never run.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::import::Dialect;
+use super::{Draft, Graph, NodeId, Port};
+use crate::error::{Result, suggestions};
+use crate::op::{Argument, Attrs, OpType, Registry, Signature};
+use crate::proto::{self, FunctionDef, FunctionDefLibrary, FunctionHeader, GradientDef};
+
+pub struct Function {
+    pub op_type: Arc<OpType>,
+    encoded: Bytes,
+}
+
+/// A function as a graph of its own.
+pub struct Body {
+    pub graph: Graph,
+    /// The first nodes are placeholders for this many arguments.
+    pub arguments: usize,
+    pub results: Vec<Port>,
+    /// Nodes that run on every call, whether or not a result needs them.
+    pub effects: Vec<NodeId>,
+}
+
+impl Function {
+    pub fn decode(encoded: Bytes) -> Result<Self> {
+        let header: FunctionHeader = proto::decode("FunctionDef", encoded.clone())?;
+        let signature = Signature::of_function(header.signature.unwrap_or_default())?;
+        Ok(Self { op_type: OpType::new(signature, None)?, encoded })
+    }
+
+    pub fn name(&self) -> &str {
+        self.op_type.name()
+    }
+
+    /// The definition, with its maps sorted so that equal functions compare equal.
+    fn canonical(&self) -> Result<FunctionDef> {
+        let mut def: FunctionDef = proto::decode("FunctionDef", self.encoded.clone())?;
+        def.node_def.iter_mut().for_each(|node| node.attr.sort_by(|a, b| a.key.cmp(&b.key)));
+        def.attr.sort_by(|a, b| a.key.cmp(&b.key));
+        def.ret.sort_by(|a, b| a.key.cmp(&b.key));
+        def.control_ret.sort_by(|a, b| a.key.cmp(&b.key));
+        Ok(FunctionDef { arg_attr: Vec::new(), resource_arg_unique_id: Vec::new(), ..def })
+    }
+
+    /// Builds the body for a call from `caller`. `bindings` give the function's own attributes.
+    pub fn instantiate(&self, caller: &Graph, bindings: &Attrs) -> Result<Body> {
+        self.build_body(caller, bindings.clone())
+            .map_err(|error| error.within(format_args!("function '{}'", self.name())))
+    }
+
+    fn build_body(&self, caller: &Graph, mut bindings: Attrs) -> Result<Body> {
+        let def: FunctionDef = proto::decode("FunctionDef", self.encoded.clone())?;
+        let signature = &self.op_type.signature;
+        signature.complete(&mut bindings)?;
+        if let Some(list) = signature.inputs.iter().find(|argument| argument.is_list()) {
+            return Err(error!(Unimplemented, "its argument '{}' is a list", list.name));
+        }
+        let mut graph = Graph { library: caller.library.clone(), infers_shapes: false, ..Graph::new(caller.registry) };
+        graph.versions.producer = caller.versions.producer;
+        let placeholder = graph.op_type("Placeholder")?;
+        for (argument, dtype) in signature.inputs.iter().zip(Argument::dtypes(&signature.inputs, &bindings)?) {
+            let mut attrs = Attrs::default();
+            attrs.set("dtype", dtype.base());
+            let (name, op) = (argument.name.as_str().into(), placeholder.clone());
+            graph.add(Draft {
+                name,
+                op,
+                device: None,
+                attrs,
+                inputs: Default::default(),
+                control_inputs: Vec::new(),
+                annotations: None,
+            })?;
+        }
+        graph.import_nodes(
+            def.node_def,
+            &Default::default(),
+            Dialect::Function(&bindings),
+            caller.versions.producer,
+        )?;
+
+        let returned: BTreeMap<_, _> = def.ret.iter().map(|entry| (&entry.key, &entry.value)).collect();
+        let mut results = Vec::new();
+        for output in &signature.outputs {
+            let source = returned
+                .get(&output.name)
+                .ok_or_else(|| invalid!("nothing is returned for output '{}'", output.name))?;
+            let (node, selector) = source.split_once(':').unwrap_or((source, ""));
+            results.extend(graph.select_outputs(graph.require(node)?, selector)?);
+        }
+        let dtypes = results.iter().map(|&port| Ok(graph.fact(port)?.dtype.base())).collect::<Result<Vec<_>>>()?;
+        let declared = Argument::dtypes(&signature.outputs, &bindings)?;
+        require!(*dtypes == *declared, "it returns {dtypes:?}, but declares {declared:?}")?;
+        let effects = def.control_ret.iter().map(|entry| graph.require(&entry.value)).collect::<Result<_>>()?;
+        Ok(Body { graph, arguments: signature.inputs.len(), results, effects })
+    }
+}
+
+impl Graph {
+    /// The outputs that a function body means by `node`, `node:argument` or `node:argument:index`.
+    pub(super) fn select_outputs(&self, id: NodeId, selector: &str) -> Result<impl Iterator<Item = Port> + use<>> {
+        let node = self.node(id);
+        let (name, index) = selector.split_once(':').map_or((selector, None), |(name, index)| (name, Some(index)));
+        let mut range =
+            if name.is_empty() { 0..1 } else { Argument::range(&node.op.signature.outputs, &node.attrs, name)? };
+        if let Some(index) = index {
+            let chosen = index.parse().ok().and_then(|index| range.nth(index));
+            range = chosen
+                .map(|at| at..at + 1)
+                .ok_or_else(|| invalid!("node '{}' has no output '{selector}'", node.name))?;
+        }
+        Ok(range.map(move |index| Port { node: id, index: index as u32 }))
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Library {
+    functions: BTreeMap<String, Arc<Function>>,
+    gradients: BTreeMap<String, String>,
+}
+
+impl Library {
+    pub fn get(&self, name: &str) -> Option<&Arc<Function>> {
+        self.functions.get(name)
+    }
+
+    pub fn require(&self, name: &str) -> Result<&Arc<Function>> {
+        let names = || self.functions.keys().map(String::as_str);
+        self.get(name)
+            .ok_or_else(|| error!(NotFound, "the graph has no function '{name}'{}", suggestions(name, names())))
+    }
+
+    /// Adding a function again is harmless, but a name cannot get a second meaning.
+    pub fn add(&mut self, function: Arc<Function>, registry: &Registry) -> Result<()> {
+        let name = function.name();
+        require!(!registry.contains(name), "function '{name}' has the name of an op")?;
+        if let Some(known) = self.get(name) {
+            let same = known.encoded == function.encoded || known.canonical()? == function.canonical()?;
+            return require!(same, "the graph already has a different function named '{name}'");
+        }
+        self.functions.insert(name.to_owned(), function);
+        Ok(())
+    }
+
+    pub(super) fn extend(&mut self, library: FunctionDefLibrary, registry: &Registry) -> Result<()> {
+        for encoded in library.function {
+            self.add(Arc::new(Function::decode(encoded)?), registry)?;
+        }
+        for GradientDef { function_name, gradient_func } in library.gradient {
+            let known = self.gradients.entry(function_name.clone()).or_insert_with(|| gradient_func.clone());
+            require!(*known == gradient_func, "function '{function_name}' already has the gradient '{known}'")?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn to_proto(&self) -> FunctionDefLibrary {
+        let gradient = |(name, gradient): (&String, &String)| GradientDef {
+            function_name: name.clone(),
+            gradient_func: gradient.clone(),
+        };
+        FunctionDefLibrary {
+            function: self.functions.values().map(|function| function.encoded.clone()).collect(),
+            gradient: self.gradients.iter().map(gradient).collect(),
+            registered_gradients: Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! Names of nodes, and of their outputs.
+
+use std::borrow::Borrow;
+use std::ffi::c_char;
+use std::ops::Deref;
+use std::sync::Arc;
+use std::{fmt, hash};
+
+use super::Port;
+use crate::error::Result;
+
+/// Shared text with a NUL after it, at an address that C callers can keep while the node lives.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Name(Arc<str>);
+
+impl Name {
+    pub fn as_ptr(&self) -> *const c_char {
+        self.0.as_ptr().cast()
+    }
+}
+
+impl From<&str> for Name {
+    fn from(text: &str) -> Self {
+        Self([text, "\0"].concat().into())
+    }
+}
+
+impl Deref for Name {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0[..self.0.len() - 1]
+    }
+}
+
+impl Borrow<str> for Name {
+    fn borrow(&self) -> &str {
+        self
+    }
+}
+
+impl hash::Hash for Name {
+    fn hash<H: hash::Hasher>(&self, state: &mut H) {
+        (**self).hash(state);
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(self)
+    }
+}
+
+pub(super) fn check_node_name(name: &str) -> Result<()> {
+    let starts_well = name.starts_with(|first: char| first.is_ascii_alphanumeric() || matches!(first, '.' | '_'));
+    let goes_on_well =
+        name.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_' | b'-' | b'/' | b'>'));
+    require!(
+        starts_well && goes_on_well,
+        "a name starts with a letter, a digit or '.', and goes on with those, '_', '-', '/' and '>'"
+    )
+}
+
+/// A parsed `node`, `node:1` or `^node`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TensorName<'a> {
+    pub node: &'a str,
+    /// [`Port::CONTROL`] for `^node`.
+    pub index: u32,
+}
+
+impl<'a> TensorName<'a> {
+    pub fn parse(text: &'a str) -> Self {
+        if let Some(node) = text.strip_prefix('^') {
+            return Self { node, index: Port::CONTROL };
+        }
+        let node = text.trim_end_matches(|last: char| last.is_ascii_digit());
+        match node.strip_suffix(':').zip(text[node.len()..].parse::<i32>().ok()) {
+            Some((node, index)) => Self { node, index: index.cast_unsigned() },
+            None => Self { node: text, index: 0 },
+        }
+    }
+}
+
+impl fmt::Display for TensorName<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self.index {
+            Port::CONTROL => write!(formatter, "^{}", self.node),
+            0 => formatter.write_str(self.node),
+            index => write!(formatter, "{}:{index}", self.node),
+        }
+    }
+}

@@ -1,0 +1,29 @@
+//! Log lines. The library is silent unless `TENRILL_LOG` is set or a listener asks for them.
+
+use std::fmt::Arguments;
+use std::io::Write;
+use std::sync::LazyLock;
+
+type Listener = Box<dyn Fn(&str) + Send + Sync>;
+
+static LISTENERS: boxcar::Vec<Listener> = boxcar::Vec::new();
+static TO_STANDARD_ERROR: LazyLock<bool> =
+    LazyLock::new(|| std::env::var_os("TENRILL_LOG").is_some_and(|value| !value.is_empty() && value != "0"));
+
+pub fn listen(listener: impl Fn(&str) + Send + Sync + 'static) {
+    LISTENERS.push(Box::new(listener));
+}
+
+pub fn write(line: Arguments) {
+    if !*TO_STANDARD_ERROR && LISTENERS.is_empty() {
+        return;
+    }
+    let line = line.to_string();
+    LISTENERS.iter().for_each(|(_, listener)| listener(&line));
+    if *TO_STANDARD_ERROR {
+        // Names come from models, so control characters must not reach the terminal.
+        let printable = line.replace(char::is_control, "\u{fffd}");
+        // There is nowhere to report a closed standard error.
+        let _ = writeln!(std::io::stderr(), "tenrill: {printable}");
+    }
+}

@@ -1,0 +1,25 @@
+//! What an op is: a signature, and the functions that infer its shapes and compute its values.
+
+mod attr;
+mod definition;
+mod fact;
+mod half;
+mod inference;
+mod kernel;
+mod node_view;
+mod registry;
+mod signature;
+pub mod spec;
+mod summary;
+mod table;
+mod validation;
+
+pub use self::attr::{AttrKind, AttrValue, Attrs, FromAttr, FunctionRef, TensorAttr};
+pub use self::definition::{Carries, FormulaFn, KernelFn, Op, ShapeFn};
+pub use self::fact::Fact;
+pub use self::inference::{Facts, Inference, infer};
+pub use self::kernel::{Inputs, Kernel, Operand, RunContext, Setup, evaluate, kernel, program_kernel};
+pub use self::node_view::NodeView;
+pub use self::registry::{Family, OpType, Registry};
+pub use self::signature::{Argument, Attribute, DTypes, Signature, Types};
+pub use self::summary::summarize;

@@ -1,0 +1,115 @@
+//! Matrix products, alone and in batches.
+
+use std::borrow::Cow;
+
+use super::product::Multiplier;
+use crate::compute::elementwise::broadcast_shape;
+use crate::compute::grid::{Grid, broadcast_strides};
+use crate::compute::matmul::Product;
+use crate::error::Result;
+use crate::op::{Inference, Kernel, NodeView, Op, Setup, kernel};
+use crate::tensor::{Dim, PartialShape, Tensor};
+
+pub const OPS: &[Op] = &[product("MatMul"), product("BatchMatMul"), product("BatchMatMulV2"), product("BatchMatMulV3")];
+
+const fn product(name: &'static str) -> Op {
+    Op::new(name, matmul_shape, matmul).widening_halves(true).taking_epilogue(|_| true)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Batches {
+    None,
+    Equal,
+    Broadcast,
+}
+
+/// What an op allows of batch axes, and which operands it transposes.
+fn form(node: &NodeView) -> Result<(Batches, [bool; 2])> {
+    let (batches, names) = match node.op {
+        "MatMul" => (Batches::None, ["transpose_a", "transpose_b"]),
+        "BatchMatMul" => (Batches::Equal, ["adj_x", "adj_y"]),
+        _ => (Batches::Broadcast, ["adj_x", "adj_y"]),
+    };
+    Ok((batches, [node.attr(names[0])?, node.attr(names[1])?]))
+}
+
+/// The batch axes, and the rows and columns after any transpose.
+fn split<T: Copy>(shape: &[T], transposed: bool) -> Option<(&[T], [T; 2])> {
+    shape
+        .split_last_chunk()
+        .map(|(batch, &[rows, columns])| (batch, if transposed { [columns, rows] } else { [rows, columns] }))
+}
+
+fn matmul_shape(node: &mut Inference) -> Result<()> {
+    let (batches, transposed) = form(node)?;
+    let operand = |index: usize| -> Result<(PartialShape, [Dim; 2])> {
+        let shape = match batches {
+            Batches::None => node.shape(index).with_rank::<2>("each operand")?.into(),
+            _ => node.shape(index).with_rank_at_least(2, "each operand")?.clone(),
+        };
+        let parts = shape.dims().and_then(|sizes| split(sizes, transposed[index]));
+        Ok(parts.map_or((PartialShape::UNKNOWN, [Dim::UNKNOWN; 2]), |(batch, matrix)| (batch.into(), matrix)))
+    };
+    let ((a_batch, [rows, a_depth]), (b_batch, [b_depth, columns])) = (operand(0)?, operand(1)?);
+    require!(
+        a_depth.agrees(b_depth),
+        "cannot multiply {} by {}: the inner sizes are {a_depth} and {b_depth}",
+        node.shape(0),
+        node.shape(1)
+    )?;
+    let batch = if batches == Batches::Broadcast { a_batch.broadcast(&b_batch)? } else { a_batch.merge(&b_batch)? };
+    node.set(0, batch.concat(&[rows, columns].into()))
+}
+
+fn matmul(setup: &Setup) -> Result<Kernel> {
+    let ((batches, transposed), dtype) = (form(setup)?, setup.output_dtypes[0]);
+    if [setup.dtype(0), setup.dtype(1)] != [dtype; 2] {
+        return Err(error!(Unimplemented, "{} times {} does not give {dtype}", setup.dtype(0), setup.dtype(1)));
+    }
+    let weights = setup.constant(1).and_then(|weights| {
+        let (_, [depth, columns]) = split(weights.shape(), transposed[1])?;
+        (weights.len() == depth * columns).then(|| (weights, Product::single(0, depth, columns, transposed)))
+    });
+    let multiplier = Multiplier::new(setup, weights)?;
+    kernel(move |inputs| {
+        let (a, b) = (&inputs[0], &inputs[1]);
+        let parts = split(a.shape(), transposed[0]).zip(split(b.shape(), transposed[1]));
+        let fits =
+            |&((a_batch, [_, a_depth]), (b_batch, [b_depth, _])): &((&[usize], [usize; 2]), (&[usize], [usize; 2]))| {
+                a_depth == b_depth
+                    && match batches {
+                        Batches::None => a_batch.is_empty() && b_batch.is_empty(),
+                        Batches::Equal => a_batch == b_batch,
+                        Batches::Broadcast => true,
+                    }
+            };
+        let ((a_batch, [rows, depth]), (b_batch, [_, columns])) =
+            parts.filter(fits).ok_or_else(|| invalid!("cannot multiply {a:?} by {b:?}"))?;
+        let product = Product::single(rows, depth, columns, transposed);
+        if batches == Batches::None {
+            return multiplier.multiply(&product, [a, b], &[rows, columns], inputs.get(2));
+        }
+        let mut shape = broadcast_shape([a_batch, b_batch].into_iter())?;
+        let steps = [(a_batch, rows * depth), (b_batch, depth * columns), (&shape, rows.saturating_mul(columns))];
+        let strides = steps.map(|(batch, matrix)| (broadcast_strides(batch, shape.len()), matrix));
+        let axis = |(axis, &size): (usize, &usize)| {
+            (size, strides.each_ref().map(|(strides, matrix)| strides[axis].wrapping_mul(*matrix)))
+        };
+        let product = product.batched(Grid::new(shape.iter().enumerate().map(axis)));
+        shape.extend([rows, columns]);
+        multiplier.multiply(
+            &product,
+            [&*adjoint(a, transposed[0])?, &*adjoint(b, transposed[1])?],
+            &shape,
+            inputs.get(2),
+        )
+    })
+}
+
+/// Conjugates a complex operand that is to be transposed.
+fn adjoint(operand: &Tensor, transposed: bool) -> Result<Cow<'_, Tensor>> {
+    if !transposed || !operand.dtype().is_complex() {
+        return Ok(Cow::Borrowed(operand));
+    }
+    with_dtype!(operand.dtype(), T in [complexes] => Tensor::collect(operand.shape(), operand.values().iter().map(T::conj))).map(Cow::Owned)
+}

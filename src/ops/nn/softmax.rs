@@ -1,0 +1,26 @@
+//! Softmax over the last axis.
+
+use crate::compute::softmax::softmax;
+use crate::error::Result;
+use crate::op::{Inference, Kernel, Op, Setup, kernel};
+use crate::tensor::Tensor;
+
+pub const OPS: &[Op] = &[
+    Op::new("Softmax", softmax_shape, |setup| softmax_kernel(setup, false)).widening_halves(true),
+    Op::new("LogSoftmax", softmax_shape, |setup| softmax_kernel(setup, true)).widening_halves(true),
+];
+
+fn softmax_shape(node: &mut Inference) -> Result<()> {
+    node.set(0, node.shape(0).with_rank_at_least(1, "the logits")?)
+}
+
+fn softmax_kernel(setup: &Setup, logarithm: bool) -> Result<Kernel> {
+    with_dtype!(setup.dtype(0), T in [floats] => kernel(move |inputs| {
+        let logits = &inputs[0];
+        let width = *logits.shape().last().ok_or_else(|| invalid!("the logits must not be a scalar"))?;
+        Tensor::build::<T>(logits.shape(), |output| {
+            softmax(logits.values(), width, logarithm, output);
+            Ok(())
+        })
+    }))
+}

@@ -1,0 +1,180 @@
+//! Makes each node's kernel, gives each value a slot, and empties the slot after the value's last reader.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+
+use super::ir::{Block, Call, Node, Program, Value, Values, Work};
+use super::steps::{Action, Loop, Plan, Sequence, Step};
+use crate::compute::epilogue::Epilogue;
+use crate::error::{Code, Result, joined};
+use crate::graph::at_node;
+use crate::op::{Kernel, Operand, kernel, program_kernel};
+use crate::resource::{Resources, Variable};
+use crate::tensor::{Dims, Tensor};
+
+pub fn emit(program: Program, resources: &Resources, frozen: Vec<(Arc<Variable>, u64)>) -> Result<Plan> {
+    let Program { values, feeds, root } = program;
+    let mut emitter = Emitter {
+        values: &values,
+        resources,
+        places: HashMap::default(),
+        constants: Vec::new(),
+        slots: 0,
+        unsupported: BTreeMap::new(),
+    };
+    let mut read = HashSet::default();
+    root.visit_uses(&mut |value| _ = read.insert(value));
+    let feed_slots = feeds.iter().map(|&feed| read.contains(&feed).then(|| emitter.slot(feed))).collect();
+    let root = emitter.sequence(root, &feeds, Releases::Promptly)?;
+    if !emitter.unsupported.is_empty() {
+        let listed = emitter.unsupported.iter().map(|((op, reason), node)| format!("{op} ({reason}; node '{node}')"));
+        return Err(error!(Unimplemented, "this run needs ops that Tenrill cannot run: {}", joined(listed, ", ")));
+    }
+    Ok(Plan { root, constants: emitter.constants, slot_count: emitter.slots as usize, feeds: feed_slots, frozen })
+}
+
+struct Emitter<'a> {
+    values: &'a Values,
+    resources: &'a Resources,
+    places: HashMap<Value, Operand>,
+    constants: Vec<Tensor>,
+    slots: u32,
+    /// For each op and reason, the first node that cannot run.
+    unsupported: BTreeMap<(String, String), Arc<str>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Releases {
+    Promptly,
+    /// A loop's body may read any value of its test.
+    AtTheEnd,
+}
+
+impl Emitter<'_> {
+    fn place(&mut self, value: Value) -> Operand {
+        *self.places.entry(value).or_insert_with(|| match self.values.constant(value) {
+            Some(constant) => {
+                self.constants.push(constant.clone());
+                Operand::Constant(self.constants.len() as u32 - 1)
+            }
+            None => {
+                self.slots += 1;
+                Operand::Slot(self.slots - 1)
+            }
+        })
+    }
+
+    fn slot(&mut self, value: Value) -> u32 {
+        let Operand::Slot(slot) = self.place(value) else { unreachable!("a computed value is not a constant") };
+        slot
+    }
+
+    fn slots<C: FromIterator<u32>>(&mut self, values: impl IntoIterator<Item = Value>) -> C {
+        values.into_iter().map(|value| self.slot(value)).collect()
+    }
+
+    /// `inherited` are values from outside that the block may release, besides its own.
+    fn sequence(&mut self, block: Block, inherited: &[Value], releases: Releases) -> Result<Sequence> {
+        let may_block = block.nodes.iter().any(Node::may_block);
+        let is_prompt = releases == Releases::Promptly && !may_block;
+        // Walking backwards, the first use of an owned value that we meet is its last.
+        let mut unread: HashSet<_> = inherited.iter().copied().chain(block.nodes.iter().flat_map(defined_by)).collect();
+        let no_values = &mut HashSet::default();
+        let owned = if is_prompt { &mut unread } else { no_values };
+        let (results, mut last_releases) = self.operands(&block.results, block.results.clone(), owned);
+        let mut ends: Vec<_> = block.nodes.iter().rev().map(|node| self.node_operands(node, owned)).collect();
+        if !is_prompt {
+            last_releases = self.slots(unread);
+        }
+        let steps = block.nodes.into_iter().map(|node| self.step(node, ends.pop().expect("each node has operands")));
+        Ok(Sequence { steps: steps.collect::<Result<_>>()?, results, releases: last_releases, may_block })
+    }
+
+    fn node_operands(&mut self, node: &Node, unread: &mut HashSet<Value>) -> (Vec<Operand>, Vec<u32>) {
+        let mut uses: Vec<_> = defined_by(node).collect();
+        node.visit_uses(&mut |value| uses.push(value));
+        self.operands(&node.inputs, uses, unread)
+    }
+
+    /// The operands for `inputs`, and the slots of those `uses` that are the last.
+    fn operands(
+        &mut self,
+        inputs: &[Value],
+        mut uses: Vec<Value>,
+        unread: &mut HashSet<Value>,
+    ) -> (Vec<Operand>, Vec<u32>) {
+        uses.retain(|value| unread.contains(value));
+        let mut counts = HashMap::<Value, usize>::default();
+        uses.iter().for_each(|&value| *counts.entry(value).or_default() += 1);
+        let operand = |&value: &Value| match self.place(value) {
+            Operand::Slot(slot) if counts.get(&value) == Some(&1) => Operand::LastUse(slot),
+            operand => operand,
+        };
+        let operands = inputs.iter().map(operand).collect();
+        (operands, self.slots(uses.into_iter().filter(|value| unread.remove(value))))
+    }
+
+    fn step(&mut self, mut node: Node, (inputs, releases): (Vec<Operand>, Vec<u32>)) -> Result<Step> {
+        let (values, mut op_type) = (self.values, None);
+        let guards =
+            self.slots(node.inputs.iter().chain(&node.gates).copied().filter(|&value| values.is_uncertain(value)));
+        let action = match std::mem::replace(&mut node.work, Work::Merge) {
+            Work::Call(call) => Action::Kernel(self.kernel(&node, op_type.insert(call), None, None)?),
+            Work::Fused(call, epilogue, shape) => {
+                Action::Kernel(self.kernel(&node, op_type.insert(call), Some(*epilogue), shape)?)
+            }
+            Work::Formula(program) => Action::Kernel(program_kernel(*program)?),
+            Work::Switch => Action::Switch,
+            Work::Merge => Action::Merge,
+            Work::Branch { blocks, by_index } => {
+                let blocks = blocks.into_iter().map(|block| self.sequence(block, &[], Releases::Promptly));
+                Action::Branch { blocks: blocks.collect::<Result<_>>()?, by_index }
+            }
+            Work::Loop { parameters, blocks } => {
+                let [test, body] = *blocks;
+                let inherited: Vec<_> =
+                    parameters.iter().copied().chain(test.nodes.iter().flat_map(defined_by)).collect();
+                let (test, body) = (
+                    self.sequence(test, &parameters, Releases::AtTheEnd)?,
+                    self.sequence(body, &inherited, Releases::Promptly)?,
+                );
+                Action::Loop(Box::new(Loop { parameters: self.slots(parameters), test, body }))
+            }
+        };
+        Ok(Step {
+            action,
+            inputs: inputs.into(),
+            outputs: self.slots(node.outputs),
+            guards,
+            token: node.token.map(|token| self.slot(token)),
+            releases: releases.into(),
+            name: node.name,
+            op_type: op_type.map(|call| call.op_type),
+        })
+    }
+
+    fn kernel(&mut self, node: &Node, call: &Call, epilogue: Option<Epilogue>, shape: Option<Dims>) -> Result<Kernel> {
+        let op = call.op_type.name();
+        match (self.values.view(node, call, |view| call.op_type.make_kernel(view, self.resources, epilogue)), shape) {
+            (Ok(kernel), None) => Ok(kernel),
+            (Ok(kernel), Some(shape)) => Ok(Box::new(move |inputs, outputs| {
+                kernel(inputs, outputs)?;
+                let reshaped = outputs.pop().expect("a fused node has one output").reshaped(&shape)?;
+                outputs.push(reshaped);
+                Ok(())
+            })),
+            // The plan will be refused, once every such node is known.
+            (Err(error), _) if error.code() == Code::Unimplemented => {
+                self.unsupported.entry((op.to_owned(), error.to_string())).or_insert_with(|| node.name.clone());
+                kernel(move |_| Err::<(), _>(error.clone()))
+            }
+            (Err(error), _) => Err(at_node(error, &node.name, op)),
+        }
+    }
+}
+
+fn defined_by(node: &Node) -> impl Iterator<Item = Value> {
+    node.outputs.iter().copied().chain(node.token)
+}

@@ -1,0 +1,483 @@
+//! Turns graph nodes into blocks. Calls are inlined, loops and branches of both generations become nested blocks,
+//! and references to variables become handles that are read where a value is needed.
+
+use std::mem::{replace, take};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::Request;
+use super::frames::{FrameId, Place, Role, Schedule, Unit, back_edge, is_loop_switch};
+use super::ir::{Block, Call, Node, Presence, Program, Value, ValueList, Values, Work};
+use crate::error::{Code, Result};
+use crate::graph::{self, Body, Graph, NodeId, Port, at_node};
+use crate::op::{Attrs, Fact, FunctionRef};
+use crate::tensor::{DType, PartialShape, Tensor};
+
+/// The deepest nesting of calls, branches and loops.
+pub const MOST_NESTING: usize = 48;
+/// The most nodes after inlining, which can grow a graph exponentially.
+const MOST_NODES: usize = 4_000_000;
+
+pub fn lower(graph: &Graph, request: Request, feed_facts: Vec<Fact>) -> Result<Program> {
+    let mut lowering = Lowering {
+        root: graph,
+        values: Values::default(),
+        block: Vec::new(),
+        bodies: HashMap::default(),
+        depth: 0,
+        nodes: 0,
+    };
+    let feeds: Vec<_> = feed_facts.into_iter().map(|fact| lowering.values.add(fact, Presence::Certain)).collect();
+    let given = request.feeds.iter().copied().zip(feeds.iter().copied()).collect();
+    let (results, _) = lowering.subgraph(graph, "", given, request.fetches, request.targets, &[])?;
+    Ok(Program { values: lowering.values, feeds, root: Block { nodes: lowering.block, results } })
+}
+
+struct Lowering<'a> {
+    root: &'a Graph,
+    values: Values,
+    /// The block that new nodes go to.
+    block: Vec<Node>,
+    bodies: HashMap<String, Rc<Body>>,
+    depth: usize,
+    nodes: usize,
+}
+
+/// A graph's output as a value. For a reference, that is the variable's handle.
+#[derive(Clone, Copy)]
+struct Lowered {
+    value: Value,
+    refers_to: Option<DType>,
+}
+
+impl From<Value> for Lowered {
+    fn from(value: Value) -> Self {
+        Self { value, refers_to: None }
+    }
+}
+
+/// A node's outputs, and the gates for nodes that wait for it.
+#[derive(Clone, Default)]
+struct Outcome {
+    outputs: Vec<Lowered>,
+    done: Vec<Value>,
+}
+
+/// A TensorFlow 1 loop, while its nodes are being lowered.
+#[derive(Default)]
+struct OpenLoop {
+    /// The test's nodes, and the body's.
+    blocks: [Vec<Node>; 2],
+    /// Each parameter, its first value, and where its next comes from.
+    variables: Vec<(Value, Value, Result<Port, Value>)>,
+    condition: Option<Value>,
+    gates: Vec<Value>,
+}
+
+/// The state for one graph, or one call of a function.
+struct Scope<'a> {
+    graph: &'a Graph,
+    prefix: &'a str,
+    given: HashMap<Port, Value>,
+    /// The gates of the call, which hold for all of its nodes.
+    gates: &'a [Value],
+    is_waited_for: Vec<bool>,
+    outcomes: Vec<Outcome>,
+    loops: Vec<OpenLoop>,
+}
+
+impl Scope<'_> {
+    fn output(&self, port: Port) -> Result<Lowered> {
+        let computed = || self.outcomes[port.node as usize].outputs.get(port.index as usize).copied();
+        let missing = || invalid!("'{}' is read outside its loop", self.graph.node(port.node).name);
+        self.given.get(&port).map(|&value| value.into()).or_else(computed).ok_or_else(missing)
+    }
+}
+
+/// What every lowered node starts from.
+#[derive(Clone)]
+struct Origin {
+    name: Arc<str>,
+    gates: Vec<Value>,
+    is_required: bool,
+}
+
+impl Lowering<'_> {
+    /// Lowers what `results` and `effects` need into the current block. Returns the results, and the effects' gates.
+    fn subgraph(
+        &mut self,
+        graph: &Graph,
+        prefix: &str,
+        given: HashMap<Port, Value>,
+        results: &[Port],
+        effects: &[NodeId],
+        gates: &[Value],
+    ) -> Result<(Vec<Value>, Vec<Value>)> {
+        // Waiting for a placeholder that is fed is waiting for nothing.
+        let is_given = |port: Port| match port.index {
+            Port::CONTROL => {
+                given.contains_key(&Port { index: 0, ..port }) && graph.node(port.node).op.name() == "Placeholder"
+            }
+            _ => given.contains_key(&port),
+        };
+        let roots = results.iter().copied().chain(effects.iter().map(|&node| Port { node, index: Port::CONTROL }));
+        let schedule =
+            Schedule::new(graph, roots.filter(|&port| !is_given(port)).map(|port| port.node).collect(), &is_given)?;
+        let count = graph.nodes().len();
+        let loops = schedule.frames.iter().map(|_| OpenLoop::default()).collect();
+        let mut scope = Scope {
+            graph,
+            prefix,
+            given,
+            gates,
+            is_waited_for: vec![false; count],
+            outcomes: vec![Outcome::default(); count],
+            loops,
+        };
+        let needed = schedule
+            .order
+            .iter()
+            .filter_map(|unit| if let Unit::Node(id) = *unit { Some(graph.node(id)) } else { None });
+        needed
+            .flat_map(|node| &node.control_inputs)
+            .chain(effects)
+            .for_each(|&id| scope.is_waited_for[id as usize] = true);
+
+        for &unit in &schedule.order {
+            match unit {
+                Unit::Node(id) => {
+                    let lower = |lowering: &mut Self, scope: &mut Scope| {
+                        lowering.node(scope, id, schedule.frame_of[id as usize])
+                    };
+                    self.within(&mut scope, schedule.place_of[id as usize], lower)?;
+                }
+                Unit::Frame(frame) => {
+                    let close = |lowering: &mut Self, scope: &mut Scope| {
+                        lowering.close_loop(scope, frame, &schedule.frames[frame].exits)
+                    };
+                    self.within(&mut scope, schedule.frames[frame].place, close)?;
+                }
+            }
+        }
+        let mut result = |&port: &Port| {
+            let name = &graph.node(port.node).name;
+            let is_outside = scope.given.contains_key(&port) || schedule.output_frame(graph, port.node) == 0;
+            require!(is_outside, "'{name}' is inside a loop, and so cannot be fetched")?;
+            self.read(
+                &Origin { name: [prefix, name].concat().into(), gates: gates.to_vec(), is_required: false },
+                scope.output(port)?,
+            )
+        };
+        let results = results.iter().map(&mut result).collect::<Result<_>>()?;
+        Ok((results, effects.iter().flat_map(|&id| scope.outcomes[id as usize].done.clone()).collect()))
+    }
+
+    /// Runs `lower` with new nodes going to the block for `place`.
+    fn within(
+        &mut self,
+        scope: &mut Scope,
+        place: Place,
+        lower: impl FnOnce(&mut Self, &mut Scope) -> Result<()>,
+    ) -> Result<()> {
+        if place.frame == 0 {
+            return lower(self, scope);
+        }
+        let side = usize::from(place.in_body);
+        let outer = replace(&mut self.block, take(&mut scope.loops[place.frame].blocks[side]));
+        lower(self, scope)?;
+        scope.loops[place.frame].blocks[side] = replace(&mut self.block, outer);
+        Ok(())
+    }
+
+    fn node(&mut self, scope: &mut Scope, id: NodeId, frame: FrameId) -> Result<()> {
+        let (graph, node) = (scope.graph, scope.graph.node(id));
+        let role = Role::of(node);
+        if role == Role::Exit {
+            return Ok(());
+        }
+        self.nodes += 1;
+        if self.nodes > MOST_NODES {
+            return Err(error!(
+                ResourceExhausted,
+                "the graph has more than {MOST_NODES} nodes once its calls are inlined"
+            ));
+        }
+        let waits = node.control_inputs.iter().flat_map(|&source| &scope.outcomes[source as usize].done);
+        let gates = scope.gates.iter().chain(waits).copied().collect();
+        let origin = Origin {
+            name: [scope.prefix, &node.name].concat().into(),
+            gates,
+            is_required: scope.is_waited_for[id as usize],
+        };
+
+        // As in TensorFlow, the `Identity` of a reference sees later writes to the variable.
+        let keeps_reference = node.op.name() == "Identity";
+        let next = back_edge(graph, node);
+        let mut inputs = Vec::with_capacity(node.inputs.len());
+        for (&port, dtype) in node.inputs.iter().zip(&node.input_dtypes).filter(|input| Some(*input.0) != next) {
+            let input = scope.output(port)?;
+            inputs.push(if dtype.is_ref() || keeps_reference { input } else { self.read(&origin, input)?.into() });
+        }
+        let values: ValueList = inputs.iter().map(|input| input.value).collect();
+        let outcome = match (role, next) {
+            (Role::Merge, Some(next)) => self.loop_variable(&mut scope.loops[frame], node, frame, &inputs, next)?,
+            (Role::Enter, _) => {
+                scope.loops[frame].gates.extend(self.all_gates(origin.gates, &values));
+                Outcome { outputs: inputs, done: Vec::new() }
+            }
+            (Role::LoopCond, _) => {
+                scope.loops[frame].condition = Some(values[0]);
+                Outcome { outputs: inputs, done: Vec::new() }
+            }
+            (Role::NextIteration, _) => Outcome { outputs: inputs, done: Vec::new() },
+            (Role::Switch, _) if is_loop_switch(graph, node) => {
+                Outcome { outputs: vec![inputs[0]; 2], done: Vec::new() }
+            }
+            (Role::Switch, _) => self.push(origin, Work::Switch, values, dtypes_of(node)),
+            (Role::Merge, _) => self.push(origin, Work::Merge, values, dtypes_of(node)),
+            _ if keeps_reference => {
+                let dtype = inputs[0].refers_to.map_or(node.outputs[0].dtype, DType::to_ref);
+                self.push(origin, call_of(node), values, [dtype])
+            }
+            _ => self.operation(origin, node, values)?,
+        };
+        scope.outcomes[id as usize] = outcome;
+        Ok(())
+    }
+
+    /// Any op outside TensorFlow 1's control flow.
+    fn operation(&mut self, mut origin: Origin, node: &graph::Node, inputs: ValueList) -> Result<Outcome> {
+        let function = |name| node.attrs.get::<&FunctionRef>(name);
+        let mut branch = |lowering: &mut Self, functions: &[&FunctionRef], by_index| {
+            let blocks =
+                functions.iter().map(|function| lowering.called_block(&origin, node, function, &inputs[1..], true));
+            let work = Work::Branch { blocks: blocks.collect::<Result<_>>()?, by_index };
+            origin.gates = lowering.all_gates(take(&mut origin.gates), &inputs);
+            Ok(lowering.push(origin.clone(), work, inputs[..1].into(), dtypes_of(node)))
+        };
+        match node.op.name() {
+            name if self.root.library.get(name).is_some() => self.inline_call(
+                origin,
+                node,
+                &FunctionRef { name: name.to_owned(), attrs: Attrs::clone(&node.attrs) },
+                &inputs,
+            ),
+            "PartitionedCall" | "StatefulPartitionedCall" => self.inline_call(origin, node, function("f")?, &inputs),
+            "If" | "StatelessIf" => branch(self, &[function("then_branch")?, function("else_branch")?], false),
+            "Case" | "StatelessCase" => branch(self, &node.attrs.get::<Vec<_>>("branches")?, true),
+            "While" | "StatelessWhile" => {
+                let parameters: Vec<_> =
+                    dtypes_of(node).map(|dtype| self.new_output(dtype, Presence::Certain).value).collect();
+                let mut test = self.called_block(&origin, node, function("cond")?, &parameters, false)?;
+                let count = test.results.len();
+                require!(count == 1, "node '{}': a loop's condition must return one value, not {count}", origin.name)?;
+                test.results.extend(&parameters);
+                let body = self.called_block(&origin, node, function("body")?, &parameters, true)?;
+                Ok(self.push(
+                    origin,
+                    Work::Loop { parameters, blocks: Box::new([test, body]) },
+                    inputs,
+                    dtypes_of(node),
+                ))
+            }
+            _ => Ok(self.push(origin, call_of(node), inputs, dtypes_of(node))),
+        }
+    }
+
+    fn inline_call(
+        &mut self,
+        mut origin: Origin,
+        node: &graph::Node,
+        function: &FunctionRef,
+        inputs: &[Value],
+    ) -> Result<Outcome> {
+        origin.gates = self.all_gates(origin.gates, inputs);
+        let (results, mut done) = self.inline(&origin, node, function, inputs, true)?;
+        done.extend(origin.gates);
+        Ok(Outcome { outputs: results.into_iter().map(Lowered::from).collect(), done })
+    }
+
+    /// A function, as a block of its own.
+    fn called_block(
+        &mut self,
+        origin: &Origin,
+        node: &graph::Node,
+        function: &FunctionRef,
+        inputs: &[Value],
+        gives_outputs: bool,
+    ) -> Result<Block> {
+        let outer = take(&mut self.block);
+        let origin =
+            Origin { name: format!("{}/{}", origin.name, function.name).into(), gates: Vec::new(), is_required: false };
+        let (results, _) = self.inline(&origin, node, function, inputs, gives_outputs)?;
+        Ok(Block { nodes: replace(&mut self.block, outer), results })
+    }
+
+    fn inline(
+        &mut self,
+        origin: &Origin,
+        node: &graph::Node,
+        function: &FunctionRef,
+        inputs: &[Value],
+        gives_outputs: bool,
+    ) -> Result<(Vec<Value>, Vec<Value>)> {
+        let body = self
+            .checked_body(node, function, inputs, gives_outputs)
+            .map_err(|error| at_node(error, &origin.name, node.op.name()))?;
+        let given = (0..).map(|node| Port { node, index: 0 }).zip(inputs.iter().copied()).collect();
+        // Functions from before control outputs existed run all of their stateful nodes.
+        let has_effects = |id: &NodeId| {
+            let op_type = &body.graph.node(*id).op;
+            op_type.signature.def.is_stateful && !op_type.op.is_some_and(|op| op.only_reads)
+        };
+        let effects = if body.effects.is_empty() {
+            (0..body.graph.nodes().len() as NodeId).filter(has_effects).collect()
+        } else {
+            body.effects.clone()
+        };
+        self.depth += 1;
+        let lowered =
+            self.subgraph(&body.graph, &format!("{}/", origin.name), given, &body.results, &effects, &origin.gates);
+        self.depth -= 1;
+        lowered
+    }
+
+    fn checked_body(
+        &mut self,
+        node: &graph::Node,
+        function: &FunctionRef,
+        inputs: &[Value],
+        gives_outputs: bool,
+    ) -> Result<Rc<Body>> {
+        if self.depth >= MOST_NESTING {
+            return Err(error!(
+                ResourceExhausted,
+                "function '{}' recurses, or calls nest more than {MOST_NESTING} deep", function.name
+            ));
+        }
+        let definition = self.root.library.require(&function.name)?;
+        let is_generic = !definition.op_type.signature.attributes.is_empty();
+        let body = match self.bodies.get(&function.name) {
+            Some(body) if !is_generic => body.clone(),
+            _ => Rc::new(definition.instantiate(self.root, &function.attrs)?),
+        };
+        self.bodies.insert(function.name.clone(), body.clone());
+        let given: Vec<_> = inputs.iter().map(|&value| self.values[value].fact.dtype).collect();
+        let taken: Vec<_> = body.graph.nodes()[..body.arguments].iter().flat_map(dtypes_of).collect();
+        require!(given == taken, "function '{}' takes {taken:?}, but is given {given:?}", function.name)?;
+        let returned =
+            body.results.iter().map(|&port| Ok(body.graph.fact(port)?.dtype.base())).collect::<Result<Vec<_>>>()?;
+        let wanted: Vec<_> = dtypes_of(node).collect();
+        require!(
+            !gives_outputs || returned == wanted,
+            "function '{}' returns {returned:?}, not {wanted:?}",
+            function.name
+        )?;
+        Ok(body)
+    }
+
+    /// The `Merge` at the head of a loop. Its second output says whether the loop has come round yet.
+    fn loop_variable(
+        &mut self,
+        open: &mut OpenLoop,
+        node: &graph::Node,
+        frame: FrameId,
+        inputs: &[Lowered],
+        next: Port,
+    ) -> Result<Outcome> {
+        require!(frame != 0 && inputs.len() == 1, "node '{}' must merge one Enter and one NextIteration", node.name)?;
+        let outputs: Vec<_> = dtypes_of(node).map(|dtype| self.new_output(dtype, Presence::Certain)).collect();
+        let next_index = i32::from(node.inputs[1] == next);
+        let [first, later] =
+            [Tensor::scalar(1 - next_index)?, Tensor::scalar(next_index)?].map(|index| self.values.add_constant(index));
+        open.variables.extend([(outputs[0].value, inputs[0].value, Ok(next)), (outputs[1].value, first, Err(later))]);
+        Ok(Outcome { outputs, done: Vec::new() })
+    }
+
+    /// Adds the node for a frame whose contents are all lowered.
+    fn close_loop(&mut self, scope: &mut Scope, frame: FrameId, exits: &[NodeId]) -> Result<()> {
+        let OpenLoop { blocks: [test, body], variables, condition, gates } = take(&mut scope.loops[frame]);
+        let condition = match condition {
+            Some(condition) => condition,
+            None => self.values.add_constant(Tensor::scalar(false)?),
+        };
+        let exit_nodes = || exits.iter().map(|&id| scope.graph.node(id));
+        let leaving = exit_nodes().map(|exit| scope.output(exit.inputs[0])).collect::<Result<Vec<_>>>()?;
+        let test = Block {
+            nodes: test,
+            results: [condition].into_iter().chain(leaving.iter().map(|output| output.value)).collect(),
+        };
+        let next =
+            |variable: &(_, _, Result<Port, Value>)| variable.2.map_or_else(Ok, |port| Ok(scope.output(port)?.value));
+        let body = Block { nodes: body, results: variables.iter().map(next).collect::<Result<_>>()? };
+        let name = [scope.prefix, exit_nodes().next().map_or("loop", |exit| &exit.name)].concat().into();
+        let origin = Origin { name, gates, is_required: exits.iter().any(|&id| scope.is_waited_for[id as usize]) };
+        let work = Work::Loop {
+            parameters: variables.iter().map(|variable| variable.0).collect(),
+            blocks: Box::new([test, body]),
+        };
+        let dtypes: Vec<_> = leaving
+            .iter()
+            .map(|output| output.refers_to.map_or(self.values[output.value].fact.dtype, DType::to_ref))
+            .collect();
+        let outcome = self.push(origin, work, variables.iter().map(|variable| variable.1).collect(), dtypes);
+        for (&id, output) in exits.iter().zip(outcome.outputs) {
+            scope.outcomes[id as usize] = Outcome { outputs: vec![output], done: outcome.done.clone() };
+        }
+        Ok(())
+    }
+
+    /// The value of an output, which for a reference is the variable's at this point of the run.
+    fn read(&mut self, origin: &Origin, output: Lowered) -> Result<Value> {
+        let Some(dtype) = output.refers_to else { return Ok(output.value) };
+        let mut attrs = Attrs::default();
+        attrs.set("dtype", dtype);
+        let op_type =
+            self.root.registry.get("ReadVariableOp").map_err(|error| error.with_code(Code::Internal))?.clone();
+        let work = Work::Call(Call { op_type, attrs: Arc::new(attrs) });
+        Ok(self.push(Origin { is_required: false, ..origin.clone() }, work, [output.value][..].into(), [dtype]).outputs
+            [0]
+        .value)
+    }
+
+    /// `gates`, and those of `inputs` that can act as one.
+    fn all_gates(&self, mut gates: Vec<Value>, inputs: &[Value]) -> Vec<Value> {
+        gates.extend(inputs.iter().filter(|&&value| self.values.is_uncertain(value)));
+        gates.sort_unstable_by_key(|value| value.0);
+        gates.dedup();
+        gates
+    }
+
+    fn new_output(&mut self, dtype: DType, presence: Presence) -> Lowered {
+        let fact = Fact::new(if dtype.is_ref() { DType::RESOURCE } else { dtype }, PartialShape::UNKNOWN);
+        Lowered { value: self.values.add(fact, presence), refers_to: dtype.is_ref().then(|| dtype.base()) }
+    }
+
+    fn push(
+        &mut self,
+        origin: Origin,
+        work: Work,
+        inputs: ValueList,
+        dtypes: impl IntoIterator<Item = DType>,
+    ) -> Outcome {
+        let Origin { name, gates, is_required } = origin;
+        let mut node = Node { name, work, inputs, outputs: ValueList::new(), gates, token: None, is_required };
+        let presence = node.presence(&self.values);
+        let outputs: Vec<_> = dtypes.into_iter().map(|dtype| self.new_output(dtype, presence)).collect();
+        node.outputs = outputs.iter().map(|output| output.value).collect();
+        node.token = (presence == Presence::Uncertain).then(|| self.new_output(DType::BOOL, presence).value);
+        let done = node.token.into_iter().collect();
+        self.block.push(node);
+        Outcome { outputs, done }
+    }
+}
+
+fn dtypes_of(node: &graph::Node) -> impl Iterator<Item = DType> {
+    node.outputs.iter().map(|fact| fact.dtype)
+}
+
+fn call_of(node: &graph::Node) -> Work {
+    Work::Call(Call { op_type: node.op.clone(), attrs: node.attrs.clone() })
+}

@@ -1,0 +1,62 @@
+//! Compiles the part of a graph that a run needs into a plan: an immutable list of ready kernels.
+
+mod emit;
+mod frames;
+mod freeze;
+mod fuse_elementwise;
+mod fuse_epilogue;
+mod fuse_padding;
+mod ir;
+mod lower;
+mod prune;
+mod simplify;
+mod steps;
+
+pub use self::steps::{Action, Loop, Plan, Sequence, Step, is_true, selected_block};
+use crate::error::Result;
+use crate::graph::{Graph, NodeId, Port};
+use crate::op::Fact;
+use crate::resource::Resources;
+
+/// What a run is given, and what it must compute.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub feeds: &'a [Port],
+    pub fetches: &'a [Port],
+    pub targets: &'a [NodeId],
+}
+
+/// Whether to apply the rewrites that only save time. Tests compare the two.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Rewrites {
+    #[default]
+    All,
+    NoFusion,
+}
+
+/// A plan for feeds that have the given facts.
+pub fn compile(
+    graph: &Graph,
+    request: Request,
+    feeds: Vec<Fact>,
+    resources: &Resources,
+    rewrites: Rewrites,
+) -> Result<Plan> {
+    let mut program = lower::lower(graph, request, feeds)?;
+    prune::prune(&mut program);
+    simplify::simplify(&mut program, resources, &freeze::Frozen::default());
+    prune::prune(&mut program);
+    // Only now is it known which variables the run writes.
+    let frozen = freeze::freeze_unwritten_variables(&program);
+    if !frozen.is_empty() {
+        simplify::simplify(&mut program, resources, &frozen);
+        prune::prune(&mut program);
+    }
+    if rewrites == Rewrites::All {
+        program.rewrite_blocks(fuse_padding::fuse);
+        program.rewrite_blocks(fuse_epilogue::fuse_steps);
+        program.rewrite_blocks(fuse_elementwise::fuse);
+        program.rewrite_blocks(fuse_epilogue::fuse_activations);
+    }
+    emit::emit(program, resources, frozen.into_versions())
+}

@@ -1,0 +1,85 @@
+//! A finished plan. It holds no names to look up, and no state of any run.
+
+use std::sync::Arc;
+
+use crate::compute::number::Number;
+use crate::error::Result;
+use crate::op::{Kernel, OpType, Operand};
+use crate::resource::Variable;
+use crate::tensor::{DType, TString, Tensor};
+
+pub struct Plan {
+    pub root: Sequence,
+    pub constants: Vec<Tensor>,
+    pub slot_count: usize,
+    /// The slot of each feed that is read.
+    pub feeds: Vec<Option<u32>>,
+    pub(super) frozen: Vec<(Arc<Variable>, u64)>,
+}
+
+impl Plan {
+    /// Whether the variables that were folded into the plan still have those values.
+    #[inline]
+    pub fn is_current(&self) -> bool {
+        self.frozen.iter().all(|(variable, version)| variable.version() == *version)
+    }
+}
+
+pub struct Sequence {
+    pub steps: Vec<Step>,
+    pub results: Vec<Operand>,
+    /// Slots to empty once the results are taken.
+    pub releases: Vec<u32>,
+    /// Whether a step may have to wait, and so be overtaken. Steps then release nothing.
+    pub may_block: bool,
+}
+
+pub struct Step {
+    pub action: Action,
+    pub inputs: Box<[Operand]>,
+    pub outputs: Box<[u32]>,
+    /// Slots that may be empty, in which case the step is dead too.
+    pub guards: Box<[u32]>,
+    /// Filled once the step has run.
+    pub token: Option<u32>,
+    /// Slots that no later step reads.
+    pub releases: Box<[u32]>,
+    /// The node that errors are reported at. For a fused step, that is its main node.
+    pub name: Arc<str>,
+    pub op_type: Option<Arc<OpType>>,
+}
+
+pub enum Action {
+    Kernel(Kernel),
+    Switch,
+    Merge,
+    Branch { blocks: Vec<Sequence>, by_index: bool },
+    Loop(Box<Loop>),
+}
+
+pub struct Loop {
+    pub parameters: Vec<u32>,
+    /// Gives the condition, and then the outputs.
+    pub test: Sequence,
+    /// Gives the parameters' next values.
+    pub body: Sequence,
+}
+
+/// TensorFlow's truth: a scalar is true unless zero or empty, and any other tensor unless it has no elements.
+pub fn is_true(condition: &Tensor) -> Result<bool> {
+    match condition.dtype() {
+        _ if condition.rank() > 0 => Ok(!condition.is_empty()),
+        DType::BOOL => Ok(condition.values::<bool>()[0]),
+        DType::STRING => Ok(!condition.values::<TString>()[0].is_empty()),
+        dtype => with_dtype!(dtype, T in [reals] => Ok(condition.values::<T>()[0] != T::of(0.0))),
+    }
+}
+
+/// Which of a branch's `count` blocks runs. An index out of range means the last.
+pub fn selected_block(selector: &Tensor, count: usize, by_index: bool) -> Result<usize> {
+    if !by_index {
+        return Ok(usize::from(!is_true(selector)?));
+    }
+    let index = usize::try_from(*selector.to_scalar::<i32>("the branch index")?);
+    Ok(index.unwrap_or(usize::MAX).min(count - 1))
+}

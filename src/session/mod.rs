@@ -1,0 +1,176 @@
+//! Sessions: a graph, the state that its runs share, and the plans compiled so far.
+
+mod plan_cache;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use parking_lot::{Mutex, RwLock};
+
+use self::plan_cache::{Lookup, PlanCache, Shapes};
+use crate::error::Result;
+use crate::exec::Workspace;
+use crate::files::FileAccess;
+use crate::graph::{Graph, TensorName, at_node};
+use crate::op::{Fact, RunContext};
+pub use crate::plan::Request;
+use crate::plan::{self, Plan, Rewrites};
+use crate::proto::ConfigProto;
+use crate::resource::Resources;
+use crate::tensor::{PartialShape, Tensor};
+use crate::{log, pool};
+
+/// A graph may grow while sessions run it.
+pub type SharedGraph = Arc<RwLock<Graph>>;
+
+#[derive(Clone, Copy, Default)]
+pub struct SessionOptions {
+    /// The most threads that one run uses; zero for one a core.
+    pub threads: usize,
+    pub timeout: Option<Duration>,
+    pub rewrites: Rewrites,
+}
+
+/// A protobuf's timeout, where zero means none.
+pub fn timeout_from_millis(millis: i64) -> Option<Duration> {
+    (millis > 0).then(|| Duration::from_millis(millis.cast_unsigned()))
+}
+
+impl From<ConfigProto> for SessionOptions {
+    /// Ops run one after another on the caller's thread, so the inter-op thread count has nothing to limit.
+    fn from(config: ConfigProto) -> Self {
+        let threads = usize::try_from(config.intra_op_parallelism_threads).unwrap_or(0);
+        Self { threads, timeout: timeout_from_millis(config.operation_timeout_in_ms), rewrites: Rewrites::All }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct RunOptions {
+    /// Replaces the session's.
+    pub timeout: Option<Duration>,
+    pub files: FileAccess,
+}
+
+pub struct Session {
+    graph: SharedGraph,
+    options: SessionOptions,
+    resources: Resources,
+    is_closed: AtomicBool,
+    idle: Mutex<Idle>,
+    /// Held while compiling, so that threads that want the same new plan compile it once.
+    compiling: Mutex<()>,
+}
+
+/// What a run takes out at its start, under one lock.
+#[derive(Default)]
+struct Idle {
+    plans: PlanCache,
+    #[allow(clippy::vec_box, reason = "moving a pointer is cheaper than moving a workspace")]
+    workspaces: Vec<Box<Workspace>>,
+}
+
+impl Session {
+    pub fn new(graph: SharedGraph, options: SessionOptions) -> Self {
+        Self {
+            graph,
+            options,
+            resources: Resources::default(),
+            is_closed: false.into(),
+            idle: Mutex::default(),
+            compiling: Mutex::new(()),
+        }
+    }
+
+    /// The same variables and tables, for `graph`, which must now hold this session's nodes.
+    pub fn moved_to(self, graph: SharedGraph) -> Self {
+        Self { resources: self.resources, ..Self::new(graph, self.options) }
+    }
+
+    /// Cancels the runs in progress, and refuses new ones.
+    pub fn close(&self) {
+        self.is_closed.store(true, Ordering::Relaxed);
+    }
+
+    /// Passes the value of each fetch to `deliver`, or fails and passes none. Many threads may run at once.
+    pub fn run(
+        &self,
+        request: Request,
+        feeds: &[&Tensor],
+        options: &RunOptions,
+        deliver: impl FnMut(Tensor),
+    ) -> Result<()> {
+        let deadline = options.timeout.or(self.options.timeout).and_then(|timeout| Instant::now().checked_add(timeout));
+        let context = RunContext::new(deadline, &self.is_closed, &options.files);
+        context.check()?;
+        pool::scope(self.options.threads, || {
+            let mut idle = self.idle.lock();
+            let (found, workspace) = (idle.plans.find(request, feeds), idle.workspaces.pop());
+            drop(idle);
+            let mut workspace = workspace.unwrap_or_default();
+            let plan = match found {
+                Lookup::Found(plan) => Ok(plan),
+                Lookup::Missing(shapes) => self.compile(request, feeds, shapes),
+            };
+            let result = plan.and_then(|plan| workspace.run(&plan, feeds, &context, deliver));
+            self.idle.lock().workspaces.push(workspace);
+            result
+        })
+    }
+
+    /// As [`Self::run`], returning the fetches.
+    pub fn fetch(&self, request: Request, feeds: &[&Tensor], options: &RunOptions) -> Result<Vec<Tensor>> {
+        let mut fetched = Vec::new();
+        self.run(request, feeds, options, |tensor| fetched.push(tensor)).map(|()| fetched)
+    }
+
+    #[cold]
+    fn compile(&self, request: Request, feeds: &[&Tensor], shapes: Shapes) -> Result<Arc<Plan>> {
+        let _turn = self.compiling.lock();
+        if let Some(plan) = self.idle.lock().plans.get(request, feeds, shapes) {
+            return Ok(plan);
+        }
+        let (start, graph) = (Instant::now(), self.graph.read());
+        check_request(&graph, request, feeds)?;
+        let fact = |feed: &&Tensor| match shapes {
+            Shapes::Exact => Fact::new(feed.dtype(), feed.shape().into()),
+            Shapes::RankOnly => Fact::new(feed.dtype(), PartialShape::of_rank(feed.rank())),
+        };
+        let plan = Arc::new(plan::compile(
+            &graph,
+            request,
+            feeds.iter().map(fact).collect(),
+            &self.resources,
+            self.options.rewrites,
+        )?);
+        drop(graph);
+        log::write(format_args!(
+            "compiled {} steps for feeds {feeds:?} in {:.1?}",
+            plan.root.steps.len(),
+            start.elapsed()
+        ));
+        self.idle.lock().plans.insert(request, feeds, shapes, plan.clone());
+        Ok(plan)
+    }
+}
+
+fn check_request(graph: &Graph, request: Request, feeds: &[&Tensor]) -> Result<()> {
+    require!(
+        !request.fetches.is_empty() || !request.targets.is_empty(),
+        "a run needs something to fetch, or a target"
+    )?;
+    require!(request.feeds.len() == feeds.len(), "there are {} values for {} feeds", feeds.len(), request.feeds.len())?;
+    request
+        .fetches
+        .iter()
+        .try_for_each(|&port| graph.fact(port).map(drop).map_err(|error| invalid!("cannot fetch from {error}")))?;
+    let mut fed = foldhash::HashSet::default();
+    for (&port, value) in request.feeds.iter().zip(feeds) {
+        let (node, dtype) =
+            (graph.node(port.node), graph.fact(port).map_err(|error| invalid!("cannot feed {error}"))?.dtype.base());
+        require!(fed.insert(port), "'{}' is fed twice", TensorName { node: &node.name, index: port.index })?;
+        let checked = require!(value.dtype() == dtype, "output {} is {dtype}, but was fed {value:?}", port.index);
+        checked.map_err(|error| at_node(error, &node.name, node.op.name()))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,139 @@
+//! Blocks of heap memory, and their reuse from one run to the next.
+
+use std::cell::Cell;
+use std::ptr::{self, NonNull};
+
+/// The alignment of every buffer that the library allocates, as in TensorFlow.
+pub const ALIGNMENT: usize = 64;
+
+/// `malloc` already serves smaller blocks from a per-thread cache.
+const LEAST_RECYCLED: usize = 1024;
+/// A recycled block is at most this many times the size asked for.
+const MOST_WASTE: usize = 4;
+
+/// Memory from `malloc`, whose bytes hold arbitrary values.
+pub(super) struct Block {
+    pub start: NonNull<u8>,
+    pub capacity: usize,
+}
+
+// SAFETY: a block is plain memory with one owner.
+unsafe impl Send for Block {}
+
+impl Block {
+    pub fn allocate(bytes: usize) -> Option<Self> {
+        with_recycler(bytes, |recycler| recycler.take(bytes)).flatten().or_else(|| Self::fresh(bytes))
+    }
+
+    fn fresh(bytes: usize) -> Option<Self> {
+        // SAFETY: `malloc` accepts any size.
+        let start = NonNull::new(unsafe { libc::malloc(bytes) }.cast::<u8>())?;
+        // SAFETY: the block is empty, but the compiler must assume that it wrote through the pointer. Reading the
+        // memory then gives arbitrary numbers rather than undefined ones, without the cost of clearing it.
+        unsafe { std::arch::asm!("/* {} */", in(reg) start.as_ptr(), options(nostack, preserves_flags)) };
+        #[cfg(target_os = "linux")]
+        prefer_huge_pages(start.as_ptr(), bytes);
+        Some(Self { start, capacity: bytes })
+    }
+
+    /// Gives the block to the current run for reuse, or else frees it.
+    pub fn release(self) {
+        with_recycler(self.capacity, |recycler| recycler.spare.push(self));
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        // SAFETY: the block came from `malloc` and has one owner.
+        unsafe { libc::free(self.start.as_ptr().cast()) }
+    }
+}
+
+/// One fault for 2 MB instead of 512 makes loading weights several times faster.
+#[cfg(target_os = "linux")]
+fn prefer_huge_pages(start: *mut u8, bytes: usize) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let skipped = start.align_offset(HUGE_PAGE);
+    let covered = bytes.saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
+    if covered > 0 {
+        // SAFETY: the range lies inside the block, and the advice changes no contents. It may be refused.
+        unsafe { libc::madvise(start.add(skipped).cast(), covered, libc::MADV_HUGEPAGE) };
+    }
+}
+
+/// Keeps the memory that a run frees, so that later steps and runs get it back mapped and still in cache.
+#[derive(Default)]
+pub struct Recycler {
+    /// Oldest first.
+    spare: Vec<Block>,
+    /// How many of the first blocks the current run has not used.
+    unused: usize,
+}
+
+thread_local! {
+    static CURRENT: Cell<*mut Recycler> = const { Cell::new(ptr::null_mut()) };
+}
+
+fn with_recycler<R>(bytes: usize, action: impl FnOnce(&mut Recycler) -> R) -> Option<R> {
+    if bytes < LEAST_RECYCLED {
+        return None;
+    }
+    // SAFETY: `during` lends the recycler to this thread alone, and no action comes back here.
+    unsafe { CURRENT.get().as_mut() }.map(action)
+}
+
+impl Recycler {
+    /// Serves this thread's tensors while `run` lasts, and then frees the blocks that it had no use for.
+    #[inline]
+    pub fn during<R>(&mut self, run: impl FnOnce() -> R) -> R {
+        struct Restore(*mut Recycler);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                CURRENT.set(self.0);
+            }
+        }
+        self.unused = self.spare.len();
+        let restore = Restore(CURRENT.replace(self));
+        let result = run();
+        drop(restore);
+        self.spare.drain(..self.unused);
+        result
+    }
+
+    /// The most recently freed block that fits. The search is bounded, so a run stays linear in its steps.
+    fn take(&mut self, bytes: usize) -> Option<Block> {
+        const MOST_SEARCHED: usize = 64;
+        let fits = |block: &Block| block.capacity >= bytes && block.capacity / MOST_WASTE <= bytes;
+        let from_end = self.spare.iter().rev().take(MOST_SEARCHED).position(fits)?;
+        let index = self.spare.len() - 1 - from_end;
+        self.unused -= usize::from(index < self.unused);
+        Some(self.spare.remove(index))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn use_block(bytes: usize) -> NonNull<u8> {
+        let block = Block::allocate(bytes).unwrap();
+        let start = block.start;
+        block.release();
+        start
+    }
+
+    #[test]
+    fn a_later_run_gets_the_same_memory() {
+        let mut recycler = Recycler::default();
+        assert_eq!(recycler.during(|| use_block(5000)), recycler.during(|| use_block(4000)));
+    }
+
+    #[test]
+    fn growing_sizes_do_not_pile_up() {
+        let mut recycler = Recycler::default();
+        for run in 1..100 {
+            recycler.during(|| use_block(run * 2000));
+        }
+        assert_eq!(recycler.spare.len(), 1);
+    }
+}
