@@ -59,7 +59,8 @@ const ERF: [f64; 7] = [
 pub fn polynomial<T: Real>(fma: Fma, x: T, coefficients: &[f64]) -> T {
     let last = coefficients.len() - 1;
     let mut sum = T::of(coefficients[last]);
-    for index in 1..=last {
+    // An inclusive range would be unrolled too late for the caller's loop to vectorise.
+    for index in 1..coefficients.len() {
         sum = fma.apply(sum, x, T::of(coefficients[last - index]));
     }
     sum

@@ -91,6 +91,12 @@ impl Isa {
     }
 }
 
+/// The bound makes `body` a true `FnOnce`. Any other closure is called through a shim that may not be inlined.
+#[inline(always)]
+pub fn with_instructions<S: Simd, R>(simd: S, body: impl FnOnce() -> R) -> R {
+    simd.vectorize(body)
+}
+
 /// Compiles an expression once for each instruction set, and evaluates the current one's copy.
 ///
 /// `vectorized!(simd => kernel(simd, input))`. Only code that is inlined into the expression gets the wider
@@ -108,7 +114,7 @@ macro_rules! vectorized {
         }
     };
     (@on $token:ident, $simd:pat => $body:expr) => {
-        pulp::Simd::vectorize($token, #[inline(always)] || {
+        $crate::compute::simd::with_instructions($token, #[inline(always)] || {
             let $simd = $token;
             $body
         })

@@ -4,18 +4,45 @@
 mod formulas;
 
 mod array;
+mod containers;
 mod control;
+mod image;
 mod io;
+mod linalg;
+mod lookup;
 mod math;
 mod nn;
+mod ragged;
+mod random;
 mod shapes;
+mod signal;
+mod sparse;
 mod state;
+mod text;
+mod training;
 
 use std::sync::LazyLock;
 
 use crate::op::{Family, Registry};
 
-const FAMILIES: &[Family] = &[array::FAMILY, control::FAMILY, io::FAMILY, math::FAMILY, nn::FAMILY, state::FAMILY];
+const FAMILIES: &[Family] = &[
+    array::FAMILY,
+    containers::FAMILY,
+    control::FAMILY,
+    image::FAMILY,
+    io::FAMILY,
+    linalg::FAMILY,
+    lookup::FAMILY,
+    math::FAMILY,
+    nn::FAMILY,
+    ragged::FAMILY,
+    random::FAMILY,
+    signal::FAMILY,
+    sparse::FAMILY,
+    state::FAMILY,
+    text::FAMILY,
+    training::FAMILY,
+];
 
 pub fn registry() -> &'static Registry {
     static REGISTRY: LazyLock<Registry> = LazyLock::new(|| Registry::new(FAMILIES));

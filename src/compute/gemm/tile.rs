@@ -98,9 +98,9 @@ impl<T: Real> Strip<'_, T> {
                         *value = T::load(simd, right.add(vector * lanes), WHOLE);
                     }
                     prefetch(ahead);
-                    for (sums, row) in sums.iter_mut().zip(rows) {
+                    for (sums, row) in sums.iter_mut().zip(&rows) {
                         let factor = T::splat(simd, *row.add(at));
-                        for (sum, value) in sums.iter_mut().zip(values) {
+                        for (sum, &value) in sums.iter_mut().zip(&values) {
                             *sum = T::mul_add_lanes(simd, factor, value, *sum);
                         }
                     }

@@ -239,7 +239,7 @@ fn contract(
 
 /// The right operand, if it is one constant matrix that the product reads where it lies.
 fn constant_weights<'a>(setup: &'a Setup, equation: &Equation) -> Option<(&'a Tensor, Product)> {
-    let weights = setup.constant(1).filter(|_| equation.operands.len() == 2)?;
+    let weights = (equation.operands.len() == 2).then(|| setup.constant(1))??;
     let bound = equation.bind(&[setup.shape(0), setup.shape(1)]).ok()??;
     let [_, _, depth, columns] = classify(&bound.operands[0], &bound.operands[1], &bound.result);
     let right = Labelled { tensor: weights.clone(), labels: bound.operands[1].clone() };

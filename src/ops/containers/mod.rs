@@ -1,0 +1,3 @@
+//! Lists, arrays, stacks, queues and optionals of tensors.
+
+pub const FAMILY: crate::op::Family = &[];

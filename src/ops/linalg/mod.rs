@@ -1,0 +1,3 @@
+//! Linear algebra.
+
+pub const FAMILY: crate::op::Family = &[];

@@ -1,0 +1,3 @@
+//! Lookup tables.
+
+pub const FAMILY: crate::op::Family = &[];

@@ -1,0 +1,3 @@
+//! Ragged tensors.
+
+pub const FAMILY: crate::op::Family = &[];

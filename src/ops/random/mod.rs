@@ -1,0 +1,3 @@
+//! Random numbers, in TensorFlow's own streams.
+
+pub const FAMILY: crate::op::Family = &[];

@@ -1,0 +1,3 @@
+//! Fourier transforms and sound.
+
+pub const FAMILY: crate::op::Family = &[];

@@ -1,0 +1,3 @@
+//! Sparse tensors and sets.
+
+pub const FAMILY: crate::op::Family = &[];

@@ -1,0 +1,3 @@
+//! Strings, Unicode, hashes, and records parsed from bytes.
+
+pub const FAMILY: crate::op::Family = &[];

@@ -1,0 +1,3 @@
+//! Optimizers.
+
+pub const FAMILY: crate::op::Family = &[];
