@@ -15,6 +15,7 @@ pub mod matmul;
 pub mod number;
 pub mod pooling;
 pub mod reduce;
+pub mod rows;
 pub mod softmax;
 #[cfg(test)]
 pub mod testing;

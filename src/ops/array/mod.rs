@@ -1,13 +1,23 @@
 //! Ops that make, measure and rearrange tensors.
 
-mod gather;
+pub mod gather;
+pub mod gather_nd;
 mod identity;
 mod join;
 mod pad;
 mod reshape;
 mod source;
-mod strided_slice;
+pub mod strided_slice;
 mod transpose;
 
-pub const FAMILY: crate::op::Family =
-    &[gather::OPS, identity::OPS, join::OPS, pad::OPS, reshape::OPS, source::OPS, strided_slice::OPS, transpose::OPS];
+pub const FAMILY: crate::op::Family = &[
+    gather::OPS,
+    gather_nd::OPS,
+    identity::OPS,
+    join::OPS,
+    pad::OPS,
+    reshape::OPS,
+    source::OPS,
+    strided_slice::OPS,
+    transpose::OPS,
+];

@@ -6,8 +6,6 @@ use crate::op::{NodeView, Op};
 use crate::tensor::Tensor;
 
 pub const OPS: &[Op] = &[
-    Op::elementwise("Add", binary!([numbers] T::plus)),
-    Op::elementwise("AddV2", binary!([numbers] T::plus)),
     Op::elementwise("Sub", binary!([numbers] T::minus)).forwarding(|node, _| unaffected(node, 0, 0.0)),
     Op::elementwise("Mul", binary!([numbers] T::times))
         .forwarding(|node, _| unaffected(node, 0, 1.0).or(unaffected(node, 1, 1.0))),

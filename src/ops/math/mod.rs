@@ -1,5 +1,6 @@
 //! Arithmetic.
 
+mod addition;
 mod arithmetic;
 mod cast;
 mod comparison;
@@ -10,7 +11,10 @@ mod product;
 mod reduction;
 mod select;
 
+pub use self::addition::add;
+
 pub const FAMILY: crate::op::Family = &[
+    addition::OPS,
     arithmetic::OPS,
     cast::OPS,
     comparison::OPS,
