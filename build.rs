@@ -39,6 +39,7 @@ fn generate_messages(out: &Path) -> Result<()> {
     schema.file.iter_mut().flat_map(|file| &mut file.message_type).for_each(make_cheap_to_decode);
     prost_build::Config::new()
         .bytes(["."])
+        .prost_types_path("::prost_reflect::prost_types")
         .boxed(".tensorflow.AttrValue.value.list")
         .boxed(".tensorflow.AttrValue.value.tensor")
         .compile_fds(schema)?;

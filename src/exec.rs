@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::error::{Code, Error, Result};
 use crate::graph::at_node;
 use crate::op::{Inputs, Operand, RunContext};
-use crate::plan::{Action, Loop, Plan, Sequence, Step, is_true, selected_block};
+use crate::plan::{Action, Loop, Plan, Sequence, Step, selected_block};
 use crate::tensor::{Recycler, Tensor};
 
 /// The memory that a run works in. It serves any plan, one run at a time, and is empty between runs.
@@ -202,7 +202,7 @@ impl Executor<'_> {
             self.store(parameters);
             self.run.check()?;
             self.steps(test)?;
-            if !is_true(self.peek(test.results[0]).ok_or_else(dead_value)?)? {
+            if !self.peek(test.results[0]).ok_or_else(dead_value)?.is_true()? {
                 self.stage(&test.results[1..])?;
                 self.release(&test.releases);
                 return Ok(());

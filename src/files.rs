@@ -1,8 +1,11 @@
-//! Which files a run's ops may touch.
+//! Reading and writing files, and which ones a run's ops may touch.
 
+use std::fs;
+use std::io::{self, Write};
 use std::path::{Component, Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 #[derive(Clone, Debug, Default)]
 pub enum FileAccess {
@@ -46,9 +49,52 @@ impl FileAccess {
     }
 }
 
-/// Reads a whole file; an error names it.
+/// Makes an error name the file.
+pub fn at(path: &Path) -> impl Fn(io::Error) -> Error {
+    move |error| Error::from(error).within(path.display())
+}
+
 pub fn read(path: &Path) -> Result<Vec<u8>> {
-    std::fs::read(path).map_err(|error| crate::error::Error::from(error).within(path.display()))
+    fs::read(path).map_err(at(path))
+}
+
+pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
+    let mut path = path.as_os_str().to_owned();
+    path.push(suffix);
+    path.into()
+}
+
+/// A file that takes its name, and so replaces any old one, only once it is whole and on the disk.
+pub struct NewFile {
+    path: PathBuf,
+    temporary: PathBuf,
+}
+
+impl NewFile {
+    /// Makes the folders that `path` needs.
+    pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Self> {
+        static COUNT: AtomicU64 = AtomicU64::new(0);
+        let suffix = format!(".tmp{}-{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
+        let new = Self { path: path.to_owned(), temporary: with_suffix(path, &suffix) };
+        let write = || {
+            path.parent().map_or(Ok(()), fs::create_dir_all)?;
+            let mut file = io::BufWriter::new(fs::File::create(&new.temporary)?);
+            fill(&mut file)?;
+            file.into_inner()?.sync_all()
+        };
+        write().map_err(at(path)).map(|()| new)
+    }
+
+    pub fn commit(self) -> Result<()> {
+        fs::rename(&self.temporary, &self.path).map_err(at(&self.path))
+    }
+}
+
+impl Drop for NewFile {
+    fn drop(&mut self) {
+        // After a commit there is nothing to remove.
+        _ = fs::remove_file(&self.temporary);
+    }
 }
 
 #[cfg(test)]

@@ -18,6 +18,7 @@ mod import;
 mod library;
 mod operation;
 mod session;
+mod signature;
 mod status;
 mod string;
 mod tensor;

@@ -42,7 +42,8 @@ impl TF_SessionOptions {
 /// A graph's variables and compiled plans. Many threads may run it at once.
 pub struct TF_Session {
     session: Session,
-    graph: Arc<TF_Graph>,
+    pub(super) graph: Arc<TF_Graph>,
+    pub(super) signatures: Vec<saved_model::Signature>,
 }
 
 #[unsafe(no_mangle)]
@@ -87,7 +88,11 @@ pub unsafe extern "C" fn TF_NewSession(
 ) -> Option<Box<TF_Session>> {
     report(status, || {
         let (graph, options) = (TF_Graph::share(graph)?, TF_SessionOptions::local(opts)?);
-        Ok(Some(Box::new(TF_Session { session: Session::new(graph.graph.clone(), options), graph })))
+        Ok(Some(Box::new(TF_Session {
+            session: Session::new(graph.graph.clone(), options),
+            graph,
+            signatures: Vec::new(),
+        })))
     })
 }
 
@@ -125,7 +130,7 @@ pub unsafe extern "C" fn TF_LoadSessionFromSavedModel(
         if let Some(buffer) = meta_graph_def {
             *buffer = TF_Buffer::copy_of(&loaded.meta_graph)?;
         }
-        Ok(Some(Box::new(TF_Session { session: loaded.session, graph })))
+        Ok(Some(Box::new(TF_Session { session: loaded.session, graph, signatures: loaded.signatures })))
     })
 }
 
@@ -178,7 +183,7 @@ pub unsafe extern "C" fn TF_SessionRun(
         });
         Out::new(output_values, noutputs, "output_values")?.write(iter::repeat(ptr::null_mut()));
         read?;
-        let TF_Session { session, graph } = required(session.as_ref(), "the session")?;
+        let TF_Session { session, graph, .. } = required(session.as_ref(), "the session")?;
         let (mut feeds, mut fetches, mut targets, mut results) = (Few::new(), Few::new(), Few::new(), Few::new());
         convert_all(c_slice(inputs, ninputs, "inputs")?, &mut feeds, |output| graph.port(output))?;
         convert_all(c_slice(outputs, noutputs, "outputs")?, &mut fetches, |output| graph.port(output))?;

@@ -1,88 +1,97 @@
-//! Reads a version 2 checkpoint: an index, and shards of raw tensor data. Every checksum is verified.
+//! Reads a version 2 checkpoint: an index, and shards of raw tensor data.
 
-use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use bytes::{Buf, Bytes};
+use bytes::Buf;
 use prost::encoding::decode_varint;
 
-use super::{masked, table};
-use crate::error::{Code, Error, Result, suggestions};
-use crate::files;
-use crate::graph::foreign_format;
+use super::table::{self, Table};
+use super::{Format, Listing, Slice, damaged, masked, stored_shape};
+use crate::error::Result;
+use crate::files::with_suffix;
 use crate::proto::bundle_header_proto::Endianness;
 use crate::proto::{self, BundleEntryProto, BundleHeaderProto};
-use crate::tensor::{DType, Dims, PartialShape, TString, Tensor, element_count};
+use crate::tensor::{DType, TString, Tensor, element_count};
 
 /// Data is checksummed in pieces, while each is still in cache from being read.
 const PIECE_BYTES: usize = 256 << 10;
 
 pub struct Bundle {
     prefix: PathBuf,
-    shards: i32,
-    entries: BTreeMap<Vec<u8>, Bytes>,
+    pub shards: i32,
+    /// Without the header.
+    pub entries: Table,
 }
 
-fn with_suffix(prefix: &Path, suffix: &str) -> PathBuf {
-    let mut path = prefix.as_os_str().to_owned();
-    path.push(suffix);
-    path.into()
+pub fn index_path(prefix: &Path) -> PathBuf {
+    with_suffix(prefix, ".index")
+}
+
+pub fn shard_path(prefix: &Path, shard: i32, shards: i32) -> PathBuf {
+    with_suffix(prefix, &format!(".data-{shard:05}-of-{shards:05}"))
+}
+
+/// Checksums cover each string's length as a fixed-width integer.
+pub fn lengths_crc(lengths: impl Iterator<Item = u64>) -> u32 {
+    lengths.fold(0, |crc, length| {
+        crc32c::crc32c_append(crc, &length.to_le_bytes()[..if length >> 32 == 0 { 4 } else { 8 }])
+    })
+}
+
+pub fn decode_entry(encoded: &[u8]) -> Result<BundleEntryProto> {
+    proto::decode("entry", encoded).map_err(damaged)
 }
 
 impl Bundle {
     pub fn open(prefix: &Path) -> Result<Self> {
-        let path = with_suffix(prefix, ".index");
-        let index = Bytes::from(files::read(&path)?);
-        let explain = |error| foreign_format(&index).map_or(error, |advice| error!(DataLoss, "this is {advice}"));
-        let entries = table::read(&index).map_err(|error| explain(error).within(path.display()))?;
-        let header = entries.get(&[][..]).ok_or_else(|| error!(DataLoss, "{} has no header", path.display()))?;
-        let header: BundleHeaderProto =
-            proto::decode("checkpoint header", &**header).map_err(|error| error.with_code(Code::DataLoss))?;
+        let path = index_path(prefix);
+        let mut entries = table::open(&path)?;
+        let header =
+            entries.remove(&[][..]).ok_or_else(|| damaged(format_args!("{} has no header", path.display())))?;
+        let header: BundleHeaderProto = proto::decode("header", header).map_err(damaged)?;
         if header.endianness() == Endianness::Big {
             return Err(error!(Unimplemented, "{} was written on a big-endian machine", path.display()));
         }
         Ok(Self { prefix: prefix.to_owned(), shards: header.num_shards, entries })
     }
 
-    fn entry(&self, key: &[u8]) -> Result<BundleEntryProto> {
-        let Some(entry) = self.entries.get(key).filter(|_| !key.is_empty()) else {
-            let (name, names) =
-                (String::from_utf8_lossy(key), self.entries.keys().filter_map(|key| str::from_utf8(key).ok()));
-            return Err(error!(
-                NotFound,
-                "checkpoint {} has no tensor '{name}'{}",
-                self.prefix.display(),
-                suggestions(&name, names)
-            ));
-        };
-        proto::decode("checkpoint entry", &**entry).map_err(|error| error.with_code(Code::DataLoss))
+    fn entry(&self, key: &[u8]) -> Result<Option<BundleEntryProto>> {
+        self.entries.get(key).map(|encoded| decode_entry(encoded)).transpose()
+    }
+}
+
+impl Format for Bundle {
+    fn names(&self) -> Vec<&[u8]> {
+        self.entries.keys().map(Vec::as_slice).filter(|key| key[0] != 0).collect()
     }
 
-    /// Reads a whole tensor. Many threads may read at once.
-    pub fn read(&self, key: &[u8]) -> Result<Tensor> {
-        let entry = self.entry(key)?;
-        if !entry.slices.is_empty() {
-            return Err(error!(Unimplemented, "'{}' is saved in slices", key.escape_ascii()));
+    fn listing(&self, name: &[u8]) -> Result<Option<Listing>> {
+        let Some(entry) = self.entry(name)? else { return Ok(None) };
+        let (shape, mut slices) =
+            (stored_shape(entry.shape.as_ref())?, Vec::from_iter(entry.slices.iter().map(Slice::from_proto)));
+        if slices.is_empty() {
+            slices.push(Slice::whole(shape.len()));
         }
-        let path = with_suffix(&self.prefix, &format!(".data-{:05}-of-{:05}", entry.shard_id, self.shards));
-        read_data(&path, &entry)
-            .map_err(|error| error.within(format_args!("tensor '{}' in {}", key.escape_ascii(), path.display())))
+        Ok(Some(Listing { dtype: DType(entry.dtype), shape, slices }))
     }
-}
 
-fn damaged(what: &str) -> Error {
-    error!(DataLoss, "the checkpoint is damaged or cut short: {what}")
-}
-
-fn shape_of(entry: &BundleEntryProto) -> Result<Dims> {
-    let shape = entry.shape.as_ref().map_or(Ok(PartialShape::SCALAR), PartialShape::from_proto);
-    shape.ok().and_then(|shape| shape.to_dims()).ok_or_else(|| damaged("the shape is invalid"))
+    fn piece(&self, name: &[u8], _: &Listing, slice: &Slice) -> Result<Tensor> {
+        let entry = match self.entry(&slice.key(name))? {
+            Some(entry) => entry,
+            None => self
+                .entry(name)?
+                .filter(|entry| entry.slices.is_empty())
+                .ok_or_else(|| damaged("a slice is missing"))?,
+        };
+        let path = shard_path(&self.prefix, entry.shard_id, self.shards);
+        read_data(&path, &entry).map_err(|error| error.within(path.display()))
+    }
 }
 
 fn read_data(path: &Path, entry: &BundleEntryProto) -> Result<Tensor> {
-    let (dtype, shape, mut file) = (DType(entry.dtype), shape_of(entry)?, File::open(path)?);
+    let (dtype, shape, mut file) = (DType(entry.dtype), stored_shape(entry.shape.as_ref())?, File::open(path)?);
     let (offset, size) = (entry.offset.cast_unsigned(), entry.size.cast_unsigned());
     if offset.saturating_add(size) > file.metadata()?.len() {
         return Err(damaged("the data ends early"));
@@ -110,15 +119,13 @@ fn read_data(path: &Path, entry: &BundleEntryProto) -> Result<Tensor> {
     if masked(crc) == entry.crc32c { Ok(tensor) } else { Err(damaged("the checksum is wrong")) }
 }
 
-/// Strings are their lengths as varints, a checksum of the lengths, and then their bytes. Checksums cover each
-/// length as a fixed-width integer. Returns the checksum of the whole.
+/// Strings are their lengths as varints, a checksum of the lengths, and then their bytes. Returns the checksum
+/// of the whole.
 fn decode_strings(mut bytes: &[u8], shape: &[usize]) -> Result<(Tensor, u32)> {
     let lengths = (0..element_count(shape)?)
         .map(|_| decode_varint(&mut bytes).map_err(|_| damaged("a string's length is malformed")));
     let lengths = lengths.collect::<Result<Vec<u64>>>()?;
-    let append =
-        |crc, &length: &u64| crc32c::crc32c_append(crc, &length.to_le_bytes()[..if length >> 32 == 0 { 4 } else { 8 }]);
-    let crc = crc32c::crc32c_append(lengths.iter().fold(0, append), bytes);
+    let crc = crc32c::crc32c_append(lengths_crc(lengths.iter().copied()), bytes);
     let total = lengths.iter().try_fold(4u64, |total, &length| total.checked_add(length));
     if total != Some(bytes.len() as u64) {
         return Err(damaged("the strings' lengths do not match their size"));

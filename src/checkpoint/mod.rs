@@ -1,11 +1,82 @@
-//! TensorFlow's checkpoint files.
+//! TensorFlow's checkpoint files. Every checksum is verified on reading.
 
 mod bundle;
+mod bundle_writer;
+mod legacy;
+mod slice;
 mod table;
 
-pub use self::bundle::Bundle;
+use std::path::Path;
+
+use self::bundle::Bundle;
+pub use self::bundle_writer::{Entry, merge, write};
+use self::legacy::Legacy;
+pub use self::slice::Slice;
+use crate::error::{Error, Result, suggestions};
+use crate::tensor::{DType, Dims, PartialShape, Tensor};
 
 /// The form in which files store a CRC-32C, so that data holding checksums still checksums well.
 fn masked(crc: u32) -> u32 {
     crc.rotate_right(15).wrapping_add(0xa282_ead8)
+}
+
+fn damaged(what: impl std::fmt::Display) -> Error {
+    error!(DataLoss, "the checkpoint is damaged or cut short: {what}")
+}
+
+fn stored_shape(shape: Option<&crate::proto::TensorShapeProto>) -> Result<Dims> {
+    let shape = shape.map_or(Ok(PartialShape::SCALAR), PartialShape::from_proto);
+    shape.ok().and_then(|shape| shape.to_dims()).ok_or_else(|| damaged("a shape is invalid"))
+}
+
+/// What a checkpoint says of one tensor.
+struct Listing {
+    dtype: DType,
+    shape: Dims,
+    /// The pieces that it was saved in.
+    slices: Vec<Slice>,
+}
+
+/// One version of the files.
+trait Format: Sync {
+    fn names(&self) -> Vec<&[u8]>;
+    fn listing(&self, name: &[u8]) -> Result<Option<Listing>>;
+    /// One of the listing's slices.
+    fn piece(&self, name: &[u8], listing: &Listing, slice: &Slice) -> Result<Tensor>;
+}
+
+/// A checkpoint of either version. Many threads may read it at once.
+pub struct Reader {
+    format: Box<dyn Format>,
+    path: String,
+}
+
+impl Reader {
+    /// `path` is a version 2 checkpoint's prefix, or a pattern for the files of a version 1 checkpoint.
+    pub fn open(path: &Path) -> Result<Self> {
+        let format: Box<dyn Format> = match Bundle::open(path) {
+            Ok(bundle) => Box::new(bundle),
+            Err(error) if error.code() == crate::error::Code::NotFound => Box::new(Legacy::open(path)?.ok_or(error)?),
+            Err(error) => return Err(error),
+        };
+        Ok(Self { format, path: path.display().to_string() })
+    }
+
+    /// The named tensor, or the part of it that `spec` gives (see [`Slice::parse`]).
+    pub fn read(&self, name: &[u8], spec: &[u8]) -> Result<Tensor> {
+        let text = String::from_utf8_lossy(name);
+        let names = || self.format.names().into_iter().filter_map(|name| str::from_utf8(name).ok());
+        let missing =
+            || error!(NotFound, "checkpoint {} has no tensor '{text}'{}", self.path, suggestions(&text, names()));
+        let listing = self.format.listing(name)?.ok_or_else(missing)?;
+        self.assemble(name, &listing, spec)
+            .map_err(|error| error.within(format_args!("tensor '{text}' of checkpoint {}", self.path)))
+    }
+
+    fn assemble(&self, name: &[u8], listing: &Listing, spec: &[u8]) -> Result<Tensor> {
+        let (shape, wanted) =
+            Slice::parse(spec)?.unwrap_or_else(|| (listing.shape.clone(), Slice::whole(listing.shape.len())));
+        require!(shape == listing.shape, "it has shape {:?}, not {shape:?}", listing.shape)?;
+        wanted.assemble(listing.dtype, &shape, &listing.slices, |slice| self.format.piece(name, listing, slice))
+    }
 }

@@ -1,12 +1,15 @@
 //! The sorted key-value table (LevelDB's format) that holds a checkpoint's index.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use bytes::{Buf, Bytes};
-use prost::encoding::decode_varint;
+use prost::encoding::{decode_varint, encode_varint};
 
-use super::masked;
-use crate::error::{Error, Result};
+use super::{damaged, masked};
+use crate::error::Result;
+use crate::files;
+use crate::graph::foreign_format;
 
 const FOOTER_BYTES: usize = 48;
 const MAGIC: u64 = 0xdb47_7524_8b80_fb57;
@@ -15,11 +18,16 @@ const TRAILER_BYTES: usize = 5;
 /// Snappy cannot expand data more than this.
 const MOST_EXPANSION: usize = 32;
 
-fn damaged(what: &str) -> Error {
-    error!(DataLoss, "the file is damaged or cut short: {what}")
+pub type Table = BTreeMap<Vec<u8>, Bytes>;
+
+/// Reads the table in a file; an error names it.
+pub fn open(path: &Path) -> Result<Table> {
+    let file = Bytes::from(files::read(path)?);
+    let explain = |error| foreign_format(&file).map_or(error, |advice| error!(DataLoss, "this is {advice}"));
+    read(&file).map_err(|error| explain(error).within(path.display()))
 }
 
-pub fn read(file: &Bytes) -> Result<BTreeMap<Vec<u8>, Bytes>> {
+fn read(file: &Bytes) -> Result<Table> {
     let mut footer = file.slice(file.len().saturating_sub(FOOTER_BYTES)..);
     if footer.len() < FOOTER_BYTES || !footer.ends_with(&MAGIC.to_le_bytes()) {
         return Err(damaged("it does not end like a checkpoint's table"));
@@ -55,10 +63,7 @@ fn block(file: &Bytes, handle: &mut Bytes) -> Result<Bytes> {
     match compression {
         0 => Ok(contents),
         1 if snap::raw::decompress_len(&contents).is_ok_and(|len| len / MOST_EXPANSION <= size) => {
-            snap::raw::Decoder::new()
-                .decompress_vec(&contents)
-                .map(Bytes::from)
-                .map_err(|error| damaged(&error.to_string()))
+            snap::raw::Decoder::new().decompress_vec(&contents).map(Bytes::from).map_err(damaged)
         }
         _ => Err(damaged("a block's compression is unknown")),
     }
@@ -77,4 +82,71 @@ fn entries(mut block: Bytes) -> Result<Vec<(Vec<u8>, Bytes)>> {
         entries.push((key.clone(), split(&mut block, value_len)?));
     }
     Ok(entries)
+}
+
+/// Encodes a table, with one uncompressed block for each quarter megabyte.
+pub fn encode(table: &Table) -> Vec<u8> {
+    const BLOCK_BYTES: usize = 256 << 10;
+    let (mut file, mut index, mut records, mut size) = (Vec::new(), Vec::new(), Vec::new(), 0);
+    for (number, (key, value)) in table.iter().enumerate() {
+        records.push((key, value.to_vec()));
+        size += key.len() + value.len();
+        if size >= BLOCK_BYTES || number + 1 == table.len() {
+            index.push((key, append_block(&mut file, &std::mem::take(&mut records))));
+            size = 0;
+        }
+    }
+    let mut footer = [append_block(&mut file, &[]), append_block(&mut file, &index)].concat();
+    footer.resize(FOOTER_BYTES - size_of_val(&MAGIC), 0);
+    [file, footer, MAGIC.to_le_bytes().into()].concat()
+}
+
+/// Returns the block's handle. No key is shortened, so every record is a restart point.
+fn append_block(file: &mut Vec<u8>, records: &[(&Vec<u8>, Vec<u8>)]) -> Vec<u8> {
+    let (start, mut restarts, mut handle) = (file.len(), Vec::new(), Vec::new());
+    for (key, value) in records {
+        restarts.push((file.len() - start) as u32);
+        [0, key.len(), value.len()].into_iter().for_each(|length| encode_varint(length as u64, file));
+        file.extend(key.iter().chain(value));
+    }
+    restarts.resize(restarts.len().max(1), 0);
+    file.extend(restarts.iter().chain([&(restarts.len() as u32)]).flat_map(|number| number.to_le_bytes()));
+    [start, file.len() - start].into_iter().for_each(|number| encode_varint(number as u64, &mut handle));
+    file.push(0);
+    file.extend(masked(crc32c::crc32c(&file[start..])).to_le_bytes());
+    handle
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::error::Code;
+
+    fn sample(count: usize) -> Table {
+        (0..count)
+            .map(|number| (format!("key{number}").into_bytes(), vec![number as u8; number % 300].into()))
+            .collect()
+    }
+
+    #[test]
+    fn tables_of_many_blocks_round_trip() {
+        for count in [0, 1, 5000] {
+            assert_eq!(read(&encode(&sample(count)).into()).unwrap(), sample(count));
+        }
+    }
+
+    #[test]
+    fn damage_never_gives_other_contents() {
+        let file = encode(&sample(20));
+        for at in 0..file.len() {
+            let mut changed = file.clone();
+            changed[at] ^= 0x10;
+            for bytes in [changed, file[..at].to_vec()] {
+                match read(&bytes.into()) {
+                    Ok(table) => assert_eq!(table, sample(20)),
+                    Err(error) => assert_eq!(error.code(), Code::DataLoss),
+                }
+            }
+        }
+    }
 }

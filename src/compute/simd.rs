@@ -28,6 +28,9 @@ impl Simd for Scalar128b {
 pub struct Fma(bool);
 
 impl Fma {
+    /// For code outside [`vectorized!`].
+    pub const SEPARATE: Self = Self(false);
+
     #[inline(always)]
     pub fn of<S: Simd>(_: S) -> Self {
         S::FMA

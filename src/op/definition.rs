@@ -88,7 +88,7 @@ impl Op {
         Self { forwarded_input, ..self }
     }
 
-    /// Where `is_session_constant` holds, a stateful op gives the same handle in every run of a session.
+    /// Where `is_session_constant` holds, a stateful op gives the same value in every run of a session.
     pub const fn session_constant(self, is_session_constant: fn(&NodeView) -> bool) -> Self {
         Self { is_session_constant, ..self }
     }

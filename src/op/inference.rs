@@ -48,7 +48,11 @@ pub fn infer(op_type: &OpType, node: NodeView) -> Result<Facts> {
     let mut inference = Inference { node, outputs };
     if let Some(op) = op_type.op {
         (op.shape)(&mut inference)?;
-        let is_small = |fact: &Fact| fact.shape.element_count().get().is_some_and(|count| count <= MOST_EVALUATED);
+        // A variant's size says nothing of what it holds.
+        let is_small = |fact: &Fact| {
+            fact.dtype != DType::VARIANT
+                && fact.shape.element_count().get().is_some_and(|count| count <= MOST_EVALUATED)
+        };
         let wanted =
             inference.outputs.iter().all(is_small) && inference.outputs.iter().any(|fact| fact.value().is_none());
         if wanted && op_type.is_pure(&node) {

@@ -18,7 +18,7 @@ pub use self::attr::{AttrKind, AttrValue, Attrs, FromAttr, FunctionRef, TensorAt
 pub use self::definition::{Carries, FormulaFn, KernelFn, Op, ShapeFn};
 pub use self::fact::Fact;
 pub use self::inference::{Facts, Inference, infer};
-pub use self::kernel::{Inputs, Kernel, Operand, RunContext, Setup, evaluate, kernel, program_kernel};
+pub use self::kernel::{Inputs, Kernel, Operand, Outputs, RunContext, Setup, evaluate, kernel, program_kernel};
 pub use self::node_view::NodeView;
 pub use self::registry::{Family, OpType, Registry};
 pub use self::signature::{Argument, Attribute, DTypes, Signature, Types};

@@ -29,13 +29,13 @@ impl OpType {
 pub type Family = &'static [&'static [Op]];
 
 pub struct Registry {
-    families: &'static [Family],
+    families: Vec<Family>,
     parsed: Box<[OnceLock<Arc<OpType>>]>,
 }
 
 impl Registry {
     /// All of TensorFlow's public signatures, with the implementations in `families`.
-    pub fn new(families: &'static [Family]) -> Self {
+    pub fn new(families: Vec<Family>) -> Self {
         Self { families, parsed: (0..table::COUNT).map(|_| OnceLock::new()).collect() }
     }
 
@@ -78,7 +78,7 @@ mod tests {
 
     #[test]
     fn every_signature_is_valid_and_can_be_found() {
-        let registry = Registry::new(&[]);
+        let registry = Registry::new(Vec::new());
         assert_eq!(registry.all().count(), 1626);
         for op in registry.all() {
             assert!(Arc::ptr_eq(op, registry.get(op.name()).unwrap()));
@@ -87,6 +87,6 @@ mod tests {
 
     #[test]
     fn a_misspelt_name_gets_a_suggestion() {
-        assert!(Registry::new(&[]).get("Matmul").err().unwrap().message().contains("did you mean 'MatMul'"));
+        assert!(Registry::new(Vec::new()).get("Matmul").err().unwrap().message().contains("did you mean 'MatMul'"));
     }
 }

@@ -25,27 +25,29 @@ use std::sync::LazyLock;
 
 use crate::op::{Family, Registry};
 
-const FAMILIES: &[Family] = &[
-    array::FAMILY,
-    containers::FAMILY,
-    control::FAMILY,
-    image::FAMILY,
-    io::FAMILY,
-    linalg::FAMILY,
-    lookup::FAMILY,
-    math::FAMILY,
-    nn::FAMILY,
-    ragged::FAMILY,
-    random::FAMILY,
-    signal::FAMILY,
-    sparse::FAMILY,
-    state::FAMILY,
-    text::FAMILY,
-    training::FAMILY,
+/// Each family, under its title in the docs.
+pub const FAMILIES: &[(&str, Family)] = &[
+    ("Arrays", array::FAMILY),
+    ("Lists, arrays, stacks and queues", containers::FAMILY),
+    ("Control flow", control::FAMILY),
+    ("Images", image::FAMILY),
+    ("Files", io::FAMILY),
+    ("Linear algebra", linalg::FAMILY),
+    ("Lookup tables", lookup::FAMILY),
+    ("Maths", math::FAMILY),
+    ("Neural networks", nn::FAMILY),
+    ("Ragged tensors", ragged::FAMILY),
+    ("Random numbers", random::FAMILY),
+    ("Signals", signal::FAMILY),
+    ("Sparse tensors", sparse::FAMILY),
+    ("Variables and scatters", state::FAMILY),
+    ("Text and parsing", text::FAMILY),
+    ("Optimizers", training::FAMILY),
 ];
 
 pub fn registry() -> &'static Registry {
-    static REGISTRY: LazyLock<Registry> = LazyLock::new(|| Registry::new(FAMILIES));
+    static REGISTRY: LazyLock<Registry> =
+        LazyLock::new(|| Registry::new(FAMILIES.iter().map(|entry| entry.1).collect()));
     &REGISTRY
 }
 

@@ -12,7 +12,7 @@ mod prune;
 mod simplify;
 mod steps;
 
-pub use self::steps::{Action, Loop, Plan, Sequence, Step, is_true, selected_block};
+pub use self::steps::{Action, Loop, Plan, Sequence, Step, selected_block};
 use crate::error::Result;
 use crate::graph::{Graph, NodeId, Port};
 use crate::op::Fact;

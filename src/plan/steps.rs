@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::compute::number::Number;
 use crate::error::Result;
 use crate::op::{Kernel, OpType, Operand};
 use crate::resource::Variable;
-use crate::tensor::{DType, TString, Tensor};
+use crate::tensor::Tensor;
 
 pub struct Plan {
     pub root: Sequence,
@@ -65,20 +64,10 @@ pub struct Loop {
     pub body: Sequence,
 }
 
-/// TensorFlow's truth: a scalar is true unless zero or empty, and any other tensor unless it has no elements.
-pub fn is_true(condition: &Tensor) -> Result<bool> {
-    match condition.dtype() {
-        _ if condition.rank() > 0 => Ok(!condition.is_empty()),
-        DType::BOOL => Ok(condition.values::<bool>()[0]),
-        DType::STRING => Ok(!condition.values::<TString>()[0].is_empty()),
-        dtype => with_dtype!(dtype, T in [reals] => Ok(condition.values::<T>()[0] != T::of(0.0))),
-    }
-}
-
 /// Which of a branch's `count` blocks runs. An index out of range means the last.
 pub fn selected_block(selector: &Tensor, count: usize, by_index: bool) -> Result<usize> {
     if !by_index {
-        return Ok(usize::from(!is_true(selector)?));
+        return Ok(usize::from(!selector.is_true()?));
     }
     let index = usize::try_from(*selector.to_scalar::<i32>("the branch index")?);
     Ok(index.unwrap_or(usize::MAX).min(count - 1))

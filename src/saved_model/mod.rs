@@ -1,11 +1,13 @@
 //! Loads a SavedModel: imports its graph, restores its variables, and runs its initializer.
 
 mod locate;
+mod signature;
 
 use std::path::Path;
 
 use bytes::Bytes;
 
+pub use self::signature::Signature;
 use crate::error::Result;
 use crate::files::FileAccess;
 use crate::graph::{Graph, ImportOptions, NodeId, Port, TensorName};
@@ -18,6 +20,7 @@ pub struct Loaded {
     pub session: Session,
     /// The chosen MetaGraphDef, encoded.
     pub meta_graph: Bytes,
+    pub signatures: Vec<Signature>,
 }
 
 /// Loads the MetaGraph that has exactly `tags` into `graph`, which must be empty, and stays so on failure.
@@ -57,7 +60,11 @@ pub fn load(
     let mut target = graph.write();
     require!(target.nodes().is_empty(), "a SavedModel must be loaded into an empty graph")?;
     std::mem::swap(&mut *target, &mut private.write());
-    Ok(Loaded { session: session.moved_to(graph.clone()), meta_graph: encoded })
+    Ok(Loaded {
+        session: session.moved_to(graph.clone()),
+        meta_graph: encoded,
+        signatures: signature::signatures(&meta, &target),
+    })
 }
 
 type Feed = (Port, Tensor);

@@ -218,6 +218,14 @@ impl Tensor {
         Ok(self.to_integers()?[0])
     }
 
+    /// TensorFlow's truth: a scalar is true unless zero or empty, and any other tensor unless it has no elements.
+    pub fn is_true(&self) -> Result<bool> {
+        match self.dtype {
+            _ if self.rank() > 0 => Ok(!self.is_empty()),
+            dtype => with_dtype!(dtype, T in [bool, TString, reals] => Ok(self.values::<T>()[0] != T::default())),
+        }
+    }
+
     /// The shape that an integer vector spells.
     pub fn to_dims(&self, what: &str) -> Result<Dims> {
         require!(self.rank() <= 1, "{what} must be a vector of sizes, but has shape {:?}", self.shape())?;

@@ -1,3 +1,14 @@
 //! Lists, arrays, stacks, queues and optionals of tensors.
 
-pub const FAMILY: crate::op::Family = &[];
+mod items;
+mod list;
+mod list_shapes;
+mod optional;
+mod queue;
+mod stack;
+mod tensor_array;
+mod variant;
+
+pub use self::variant::{add_variants, zeros_like_variant};
+
+pub const FAMILY: crate::op::Family = &[list::OPS, optional::OPS, queue::OPS, stack::OPS, tensor_array::OPS];

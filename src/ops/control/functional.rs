@@ -1,9 +1,9 @@
-//! Ops that run functions.
+//! Ops that run functions, and those that serve them.
 
 use crate::error::Result;
-use crate::op::{Inference, Op};
-use crate::ops::shapes::{passed_on, unknown};
-use crate::tensor::PartialShape;
+use crate::op::{Inference, Kernel, Op, Setup, kernel};
+use crate::ops::shapes::{passed_on, scalar, unknown};
+use crate::tensor::{Dims, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
     Op::structural("PartitionedCall", unknown),
@@ -14,7 +14,24 @@ pub const OPS: &[Op] = &[
     Op::structural("StatelessCase", |node| declared_shapes(node, unknown)),
     Op::structural("While", |node| declared_shapes(node, passed_on)),
     Op::structural("StatelessWhile", |node| declared_shapes(node, passed_on)),
+    Op::new("ToBool", scalar, |_| kernel(|inputs| Tensor::scalar(inputs[0].is_true()?))),
+    Op::new("FakeParam", |node| node.set(0, node.attr::<&PartialShape>("shape")?), fake_param).varying(),
+    Op::new("DeviceIndex", scalar, device_index).session_constant(|_| true),
 ];
+
+/// Stands for a value of the branch that is not taken. Its unknown sizes are zero.
+fn fake_param(setup: &Setup) -> Result<Kernel> {
+    let sizes = setup.attr::<&PartialShape>("shape")?.dims().unwrap_or_default();
+    let (dtype, shape) = (setup.output_dtypes[0], sizes.iter().map(|size| size.get().unwrap_or(0)).collect::<Dims>());
+    kernel(move |_| Tensor::zeros(dtype, &shape))
+}
+
+/// The position of the CPU among the listed devices, or their number. As a constant, it prunes GPU-only branches.
+fn device_index(setup: &Setup) -> Result<Kernel> {
+    let names: Vec<&str> = setup.attr("device_names")?;
+    let index = names.iter().position(|&name| name == "CPU").unwrap_or(names.len()) as i32;
+    kernel(move |_| Tensor::scalar(index))
+}
 
 /// The `output_shapes` attribute, if it is given.
 fn declared_shapes(node: &mut Inference, otherwise: fn(&mut Inference) -> Result<()>) -> Result<()> {

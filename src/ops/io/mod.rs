@@ -1,5 +1,6 @@
-//! Ops that read and write files.
+//! Ops that touch the world outside the graph: files and the clock.
 
 mod checkpoint;
+mod system;
 
-pub const FAMILY: crate::op::Family = &[checkpoint::OPS];
+pub const FAMILY: crate::op::Family = &[checkpoint::OPS, system::OPS];

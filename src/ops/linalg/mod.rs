@@ -1,3 +1,9 @@
-//! Linear algebra.
+//! Linear algebra on batches of matrices.
 
-pub const FAMILY: crate::op::Family = &[];
+mod batch;
+mod decompose;
+mod solve;
+mod square_root;
+mod tridiagonal;
+
+pub const FAMILY: crate::op::Family = &[decompose::OPS, solve::OPS, square_root::OPS, tridiagonal::OPS];

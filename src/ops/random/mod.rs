@@ -1,3 +1,8 @@
 //! Random numbers, in TensorFlow's own streams.
 
-pub const FAMILY: crate::op::Family = &[];
+mod distributions;
+mod philox;
+mod sampling;
+mod seeding;
+
+pub const FAMILY: crate::op::Family = &[distributions::OPS, sampling::OPS, seeding::OPS];

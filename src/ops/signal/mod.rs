@@ -1,3 +1,7 @@
 //! Fourier transforms and sound.
 
-pub const FAMILY: crate::op::Family = &[];
+mod features;
+mod fft;
+mod wav;
+
+pub const FAMILY: crate::op::Family = &[features::OPS, fft::OPS, wav::OPS];

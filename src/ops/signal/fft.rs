@@ -1,0 +1,193 @@
+//! Discrete Fourier transforms over the last one, two or three axes.
+
+use std::sync::Arc;
+
+use num_complex::Complex;
+use parking_lot::Mutex;
+use realfft::RealFftPlanner;
+use rustfft::{Fft, FftDirection, FftNum, FftPlanner};
+
+use crate::compute::copy::{Layout, extract, transpose};
+use crate::compute::grid::strides_of;
+use crate::compute::number::Real;
+use crate::error::Result;
+use crate::op::{Inference, Kernel, Op, Setup, kernel};
+use crate::pool;
+use crate::tensor::{DType, Dim, Dims, Element, PartialShape, Tensor, dims_from};
+
+pub const OPS: &[Op] = &[
+    fft("FFT"),
+    fft("FFT2D"),
+    fft("FFT3D"),
+    fft("IFFT"),
+    fft("IFFT2D"),
+    fft("IFFT3D"),
+    fft("RFFT"),
+    fft("RFFT2D"),
+    fft("RFFT3D"),
+    fft("IRFFT"),
+    fft("IRFFT2D"),
+    fft("IRFFT3D"),
+];
+
+const fn fft(name: &'static str) -> Op {
+    Op::new(name, fft_shape, fft_kernel)
+}
+
+/// What an op's name says.
+#[derive(Clone, Copy)]
+struct Form {
+    axes: usize,
+    is_inverse: bool,
+    is_real: bool,
+}
+
+impl Form {
+    fn of(op: &str) -> Self {
+        let axes = 1 + usize::from(op.ends_with("2D")) + 2 * usize::from(op.ends_with("3D"));
+        Self { axes, is_inverse: op.starts_with('I'), is_real: op.contains('R') }
+    }
+}
+
+/// The spectrum of `length` real values has this many bins.
+fn bins(length: usize) -> usize {
+    if length == 0 { 0 } else { length / 2 + 1 }
+}
+
+fn lengths_in(tensor: &Tensor, axes: usize) -> Result<Dims> {
+    require!(tensor.shape() == [axes], "fft_length must have {axes} values, not {tensor:?}")?;
+    dims_from(&tensor.to_integers()?)
+}
+
+fn fft_shape(node: &mut Inference) -> Result<()> {
+    let form = Form::of(node.op);
+    let input = node.shape(0).with_rank_at_least(form.axes, "the input")?;
+    if !form.is_real {
+        return node.set(0, input);
+    }
+    node.shape(1).with_rank::<1>("fft_length")?[0].merge(form.axes, "the numbers of lengths and of axes")?;
+    let mut lengths = node.constant(1).map(|lengths| lengths_in(lengths, form.axes)).transpose()?;
+    if let Some(lengths) = lengths.as_mut().filter(|_| !form.is_inverse) {
+        lengths[form.axes - 1] = bins(lengths[form.axes - 1]);
+    }
+    let last = (0..form.axes).map(|axis| Dim::from(lengths.as_ref().map(|lengths| lengths[axis])));
+    node.set(
+        0,
+        input
+            .map(|sizes| Ok(sizes[..sizes.len() - form.axes].iter().copied().chain(last).collect::<PartialShape>()))?,
+    )
+}
+
+fn fft_kernel(setup: &Setup) -> Result<Kernel> {
+    fn typed<T: Real + FftNum>(form: Form) -> Result<Kernel>
+    where
+        Complex<T>: Element,
+    {
+        let transformer = Transformer::<T>::default();
+        kernel(move |inputs| {
+            require!(inputs[0].rank() >= form.axes, "a transform over {} axes cannot take {:?}", form.axes, inputs[0])?;
+            match (form.is_real, form.is_inverse) {
+                (false, _) => transformer.complex(inputs.take(0), 0..form.axes, form.is_inverse),
+                (true, false) => transformer.forward_real(&inputs[0], &lengths_in(&inputs[1], form.axes)?),
+                (true, true) => transformer.inverse_real(&inputs[0], &lengths_in(&inputs[1], form.axes)?),
+            }
+        })
+    }
+    match (setup.attr("Tcomplex")?, setup.attr_or("Treal", DType::INVALID)?) {
+        (DType::COMPLEX64, DType::F32 | DType::INVALID) => typed::<f32>(Form::of(setup.op)),
+        (DType::COMPLEX128, DType::F64 | DType::INVALID) => typed::<f64>(Form::of(setup.op)),
+        (complex, real) => Err(error!(Unimplemented, "{real} does not go with {complex}")),
+    }
+}
+
+/// Keeps the plans for the lengths that it has met.
+pub struct Transformer<T: FftNum>(Mutex<(FftPlanner<T>, RealFftPlanner<T>)>);
+
+impl<T: FftNum> Default for Transformer<T> {
+    fn default() -> Self {
+        Self(Mutex::new((FftPlanner::new(), RealFftPlanner::new())))
+    }
+}
+
+fn cost(length: usize) -> usize {
+    length * (length.ilog2() as usize + 1)
+}
+
+impl<T: Real + FftNum> Transformer<T>
+where
+    Complex<T>: Element,
+{
+    /// Transforms the given axes, counted from the end.
+    fn complex(&self, mut tensor: Tensor, axes: std::ops::Range<usize>, is_inverse: bool) -> Result<Tensor> {
+        let (rank, direction) = (tensor.rank(), if is_inverse { FftDirection::Inverse } else { FftDirection::Forward });
+        for axis in axes.map(|back| rank - 1 - back).filter(|_| !tensor.is_empty()).collect::<Dims>() {
+            let (length, mut order) = (tensor.shape()[axis], (0..rank).collect::<Dims>());
+            order.swap(axis, rank - 1);
+            let plan: Arc<dyn Fft<T>> = self.0.lock().0.plan_fft(length, direction);
+            tensor = transpose(&tensor, &order)?.into_unique()?;
+            pool::rows(tensor.values_mut::<Complex<T>>(), length, cost(length), |_, rows| {
+                plan.process(rows);
+                if is_inverse {
+                    let scale = T::of(1.0 / length as f64);
+                    rows.iter_mut().for_each(|value| *value = value.scale(scale));
+                }
+            });
+            tensor = transpose(&tensor, &order)?;
+        }
+        Ok(tensor)
+    }
+
+    pub fn forward_real(&self, input: &Tensor, lengths: &[usize]) -> Result<Tensor> {
+        let (signal, length) = (fitted(input, lengths)?, lengths[lengths.len() - 1]);
+        let mut spectrum = Tensor::blank(Complex::<T>::DTYPE, &with_last(signal.shape(), &[bins(length)]))?;
+        if !spectrum.is_empty() {
+            let plan = self.0.lock().1.plan_fft_forward(length);
+            pool::rows(spectrum.values_mut(), bins(length), cost(length), |first, rows| {
+                let (mut buffer, mut scratch) = (plan.make_input_vec(), plan.make_scratch_vec());
+                for (out, row) in
+                    rows.chunks_exact_mut(bins(length)).zip(signal.values::<T>()[first * length..].chunks_exact(length))
+                {
+                    buffer.copy_from_slice(row);
+                    plan.process_with_scratch(&mut buffer, out, &mut scratch).expect("the lengths are the plan's");
+                }
+            });
+        }
+        self.complex(spectrum, 1..lengths.len(), false)
+    }
+
+    fn inverse_real(&self, input: &Tensor, lengths: &[usize]) -> Result<Tensor> {
+        let length = lengths[lengths.len() - 1];
+        let spectrum = self.complex(fitted(input, &with_last(lengths, &[bins(length)]))?, 1..lengths.len(), true)?;
+        let mut signal = Tensor::blank(T::DTYPE, &with_last(spectrum.shape(), &[length]))?;
+        if !signal.is_empty() {
+            let (plan, scale) = (self.0.lock().1.plan_fft_inverse(length), T::of(1.0 / length as f64));
+            pool::rows(signal.values_mut(), length, cost(length), |first, rows| {
+                let (mut buffer, mut scratch) = (plan.make_input_vec(), plan.make_scratch_vec());
+                let spectra = spectrum.values::<Complex<T>>()[first * bins(length)..].chunks_exact(bins(length));
+                for (out, row) in rows.chunks_exact_mut(length).zip(spectra) {
+                    buffer.iter_mut().zip(row).for_each(|(value, bin)| *value = bin.scale(scale));
+                    // A real signal has no imaginary part at zero frequency, nor at the highest if its length is even.
+                    buffer[0].im = T::zero();
+                    buffer[if length.is_multiple_of(2) { length / 2 } else { 0 }].im = T::zero();
+                    plan.process_with_scratch(&mut buffer, out, &mut scratch).expect("the lengths are the plan's");
+                }
+            });
+        }
+        Ok(signal)
+    }
+}
+
+fn with_last(shape: &[usize], last: &[usize]) -> Dims {
+    shape[..shape.len() - last.len()].iter().chain(last).copied().collect()
+}
+
+/// The tensor with its last axes cut to `lengths`. Only an empty axis may be too short, and then gives zeros.
+fn fitted(tensor: &Tensor, lengths: &[usize]) -> Result<Tensor> {
+    let shape = with_last(tensor.shape(), lengths);
+    let long_enough = tensor.shape().iter().zip(&shape).all(|(&size, &wanted)| size == 0 || size >= wanted);
+    require!(long_enough, "{tensor:?} is too short for a transform that reads {lengths:?}")?;
+    if tensor.is_empty() {
+        return Tensor::zeros(tensor.dtype(), &shape);
+    }
+    extract(tensor, &shape, Layout { start: 0, strides: &strides_of(tensor.shape()) })
+}

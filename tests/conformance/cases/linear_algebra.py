@@ -1,0 +1,90 @@
+import itertools
+
+import numpy as np
+import tensorflow as tf
+from suite import COMPLEXES, graph, normal, op
+
+DTYPES = [np.float32, np.float64, *COMPLEXES]
+BOTH = [False, True]
+LOOSE = {"tolerance": 1e-4}
+
+
+def regular(*shape, dtype=np.float32):
+    return normal(*shape, dtype=dtype) + (2 * shape[-1] ** 0.5 * np.eye(*shape[-2:])).astype(dtype)
+
+
+def positive(*shape, dtype=np.float32):
+    matrix = regular(*shape, dtype=dtype)
+    return matrix @ matrix.conj().swapaxes(-1, -2)
+
+
+for dtype in DTYPES:
+    for name in ["Cholesky", "MatrixSquareRoot"]:
+        op(name, positive(2, 5, 5, dtype=dtype), **LOOSE)
+    op("MatrixSquareRoot", regular(9, 9, dtype=dtype), **LOOSE)
+    for name in ["MatrixDeterminant", "LogMatrixDeterminant"]:
+        op(name, normal(3, 4, 4, dtype=dtype), **LOOSE)
+    op("Lu", regular(2, 4, 4, dtype=dtype)[:, [2, 0, 3, 1]], **LOOSE)
+    for adjoint in BOTH:
+        op("MatrixInverse", regular(2, 5, 5, dtype=dtype), adjoint=adjoint, **LOOSE)
+        op("MatrixSolve", regular(2, 5, 5, dtype=dtype), normal(2, 5, 3, dtype=dtype), adjoint=adjoint, **LOOSE)
+        for lower in BOTH:
+            matrix, right = regular(2, 1, 5, 5, dtype=dtype), normal(3, 5, 2, dtype=dtype)
+            op("MatrixTriangularSolve", matrix, right, adjoint=adjoint, lower=lower, **LOOSE)
+    for (rows, columns), fast in itertools.product([(6, 3), (3, 6)], BOTH):
+        matrix, right = regular(2, rows, columns, dtype=dtype), normal(2, rows, 2, dtype=dtype)
+        op("MatrixSolveLs", matrix, right, np.float64(0.5 * fast), fast=fast, **LOOSE)
+    op("TridiagonalMatMul", *(normal(2, 1, 5, dtype=dtype) for _ in range(3)), normal(2, 5, 3, dtype=dtype))
+    for side, pivoting in itertools.product([5, 1, 2], BOTH):
+        diagonals, right = normal(2, 3, side, dtype=dtype), normal(2, side, 2, dtype=dtype)
+        op("TridiagonalSolve", diagonals, right, partial_pivoting=pivoting, **LOOSE)
+
+SQUARE = ["Cholesky", "MatrixSquareRoot", "MatrixDeterminant", "LogMatrixDeterminant", "Lu", "MatrixInverse"]
+for name in SQUARE:
+    for matrix in [normal(0, 3, 3), normal(2, 0, 0), normal(2, 3), normal(3), np.zeros((2, 2), np.float32)]:
+        op(name, matrix)
+    op(name, positive(100, 100) / 400, timed=True, tolerance=1e-3)
+    op(name, positive(500, 4, 4), timed=True, tolerance=1e-3)
+op("Cholesky", [[1.0, 2.0], [2.0, 1.0]])
+op("MatrixSolveLs", np.ones((3, 2), np.float32), normal(3, 1), np.float64(0), fast=False, **LOOSE)
+op("MatrixSolveLs", np.zeros((3, 2), np.float32), normal(3, 1), np.float64(0))
+op("TridiagonalSolve", np.zeros((3, 3), np.float32), normal(3, 1))
+for name in ["MatrixSolve", "MatrixTriangularSolve"]:
+    op(name, np.zeros((2, 2), np.float32), normal(2, 1))
+    op(name, regular(2, 2), normal(3, 1))
+    op(name, regular(2, 2), normal(2, 0))
+    op(name, regular(200, 200), normal(200, 50), timed=True, **LOOSE)
+op("MatrixSolveLs", regular(300, 100), normal(300, 20), np.float64(0), timed=True, **LOOSE)
+op("TridiagonalSolve", normal(20, 3, 500) + np.float32([[0], [9], [0]]), normal(20, 500, 4), timed=True)
+op("TridiagonalMatMul", *(normal(20, 1, 500) for _ in range(3)), normal(20, 500, 16), timed=True)
+
+
+# A factor's columns are fixed only up to their signs, so these compare what does not depend on them.
+def qr(x, full):
+    q, r = tf.linalg.qr(x, full)
+    return q @ r, tf.abs(r), tf.matmul(q, q, adjoint_a=True)
+
+
+def svd(x, full):
+    s, u, v = tf.raw_ops.Svd(input=x, full_matrices=full)
+    count = min(x.shape[-2:])
+    product = tf.matmul(u[..., :count] * s[..., None, :], v[..., :count], adjoint_b=True)
+    return s, product, tf.matmul(u, u, adjoint_a=True), tf.matmul(v, v, adjoint_a=True)
+
+
+def eigen(x):
+    e, v = tf.linalg.eigh(x)
+    return e, tf.abs(v), tf.linalg.eigvalsh(x)
+
+
+for dtype in DTYPES:
+    graph("eigen", eigen, np.tril(positive(2, 5, 5, dtype=dtype)), tolerance=1e-3)
+    for shape, full in itertools.product([(2, 5, 3), (3, 5), (0, 2, 2)], BOTH):
+        graph("qr", lambda x, full=full: qr(x, full), normal(*shape, dtype=dtype), **LOOSE)
+        graph("svd", lambda x, full=full: svd(x, full), normal(*shape, dtype=dtype), **LOOSE)
+graph("singular_values", lambda x: tf.linalg.svd(x, compute_uv=False), normal(4, 6), **LOOSE)
+op("Qr", normal(2, 5, 3), **LOOSE)
+op("Qr", normal(200, 100), timed=True, **LOOSE)
+for shape in [(100, 100), (300, 4, 4)]:
+    graph("svd_large", lambda x: tf.linalg.svd(x)[0], normal(*shape), timed=True, **LOOSE)
+    graph("eigen_large", lambda x: tf.linalg.eigh(x)[0], positive(*shape), timed=True, **LOOSE)
