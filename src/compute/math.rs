@@ -75,7 +75,7 @@ fn clamp<T: Real>(x: T, low: f64, high: f64) -> T {
 
 /// Adding this rounds to an integer, which then lies in the low bits of the sum.
 #[inline(always)]
-fn rounder<T: Real>() -> T {
+pub(super) fn rounder<T: Real>() -> T {
     T::of(1.5 * (1u64 << T::MANTISSA_BITS) as f64)
 }
 
@@ -168,12 +168,67 @@ pub fn erf(fma: Fma, x: f32) -> f32 {
     if x.abs() < 1.0 { near } else { far }
 }
 
+#[inline(always)]
+pub fn sinh<T: Real>(fma: Fma, x: T) -> T {
+    // 2 sinh(x/2) cosh(x/2), which overflows no sooner than the result.
+    let m = exp_m1(fma, x.abs() * T::of(0.5));
+    let (root, inverse) = (m + T::one(), T::one() / (m + T::one()));
+    let result = fma.apply(m, inverse, m) * ((root + inverse) * T::of(0.5));
+    (if m == T::infinity() { m } else { result }).copysign(x)
+}
+
+#[inline(always)]
+pub fn cosh<T: Real>(fma: Fma, x: T) -> T {
+    let root = exp(fma, x.abs() * T::of(0.5));
+    let half = root * T::of(0.5) * root;
+    half + T::of(0.25) / half
+}
+
+/// Past this, `x² + 1` is `x²`.
+const HUGE: f64 = 1e9;
+
+#[inline(always)]
+pub fn asinh<T: Real>(fma: Fma, x: T) -> T {
+    let size = x.abs();
+    let near = size + size * size / (T::one() + fma.apply(size, size, T::one()).sqrt());
+    let (argument, offset) = if size > T::of(HUGE) { (size, T::LN_2()) } else { (near, T::zero()) };
+    (ln_1p(fma, argument) + offset).copysign(x)
+}
+
+#[inline(always)]
+pub fn acosh<T: Real>(fma: Fma, x: T) -> T {
+    let excess = x - T::one();
+    let near = excess + (excess * (x + T::one())).sqrt();
+    let (argument, offset) = if x > T::of(HUGE) { (excess, T::LN_2()) } else { (near, T::zero()) };
+    let result = ln_1p(fma, argument) + offset;
+    if x < T::one() { T::nan() } else { result }
+}
+
+#[inline(always)]
+pub fn atanh<T: Real>(fma: Fma, x: T) -> T {
+    let size = x.abs();
+    (ln_1p(fma, (size + size) / (T::one() - size)) * T::of(0.5)).copysign(x)
+}
+
+/// C's `powf`. The logarithm is taken in `f64`, since the exponent magnifies its error.
+#[inline(always)]
+pub fn pow(fma: Fma, base: f32, exponent: f32) -> f32 {
+    let power = f64::from(exponent) * ln(fma, f64::from(base.abs()));
+    let (high, half) = (power as f32, exponent * 0.5);
+    let low = if high.abs() < 128.0 { (power - f64::from(high)) as f32 } else { 0.0 };
+    let size = if (base.abs() == 1.0) & !exponent.is_nan() { 1.0 } else { exp(fma, high) * (1.0 + low) };
+    let is_whole = exponent.floor() == exponent;
+    let result = if is_whole & (half.floor() != half) { size.copysign(base) } else { size };
+    let result = if (base < 0.0) & (base > f32::NEG_INFINITY) & !is_whole { f32::NAN } else { result };
+    if (exponent == 0.0) | (base == 1.0) { 1.0 } else { result }
+}
+
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use super::*;
 
     /// Checks the relative error, in units of the type's epsilon, over all magnitudes and the special values.
-    fn check<T: Real>(name: &str, bound: f64, ours: impl Fn(Fma, T) -> T, exact: impl Fn(f64) -> f64) {
+    pub fn check<T: Real>(name: &str, bound: f64, ours: impl Fn(Fma, T) -> T, exact: impl Fn(f64) -> f64) {
         let fma = vectorized!(simd => Fma::of(simd));
         let magnitudes = (-30_000..12_000).map(|step| (f64::from(step) / 1000.0).exp2());
         let special = [0.0, 88.7, 709.7, 1e30, f64::INFINITY, f64::NAN];
@@ -193,12 +248,21 @@ mod tests {
         check::<T>("sigmoid", 3.0, sigmoid, |x| 1.0 / (1.0 + (-x).exp()));
         check::<T>("tanh", 3.0, tanh, f64::tanh);
         check::<T>("softplus", 4.0, softplus, |x| x.max(0.0) + (-x.abs()).exp().ln_1p());
+        check::<T>("sinh", 5.0, sinh, f64::sinh);
+        check::<T>("cosh", 4.0, cosh, f64::cosh);
+        check::<T>("asinh", 4.0, asinh, libm::asinh);
+        check::<T>("acosh", 4.0, acosh, |x| if x < 1.0 { f64::NAN } else { libm::acosh(x) });
+        check::<T>("atanh", 4.0, atanh, libm::atanh);
     }
 
     #[test]
     fn errors_stay_within_their_bounds() {
         check_shared::<f32>();
         check_shared::<f64>();
+        for other in [0.0, 1.0, -1.0, 0.3, 3.0, -2.0, 17.5, f32::INFINITY, f32::NEG_INFINITY, f32::NAN] {
+            check("pow of", 3.0, |fma, x| pow(fma, x, other), |x| x.powf(other.into()));
+            check("pow to", 3.0, |fma, x| pow(fma, other, x), |x| f64::from(other).powf(x));
+        }
         check("erf", 3.0, erf, libm::erf);
         // Without a fused multiply-add, the rounding of x² shows in the far tail.
         let fused = vectorized!(simd => Fma::of(simd)).apply(1.0 + f32::EPSILON, 1.0 - f32::EPSILON, -1.0) != 0.0;

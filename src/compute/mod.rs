@@ -17,6 +17,8 @@ pub mod pooling;
 pub mod reduce;
 pub mod rows;
 pub mod softmax;
+pub mod special;
 #[cfg(test)]
 pub mod testing;
+pub mod trigonometry;
 pub mod window;

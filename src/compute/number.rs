@@ -48,6 +48,8 @@ pub trait Real: Ordered + Float + FloatConst + NumAssignOps + Lanes + Into<f64> 
     const IS_DOUBLE: bool = size_of::<Self>() == 8;
     const MANTISSA_BITS: u32;
 
+    /// The nearest whole number, and the even one of two.
+    fn nearest_even(self) -> Self;
     /// The bit pattern, shifted left or right.
     fn bits_shifted_left(self, bits: u32) -> Self;
     fn bits_shifted_right(self, bits: u32) -> Self;
@@ -112,6 +114,11 @@ macro_rules! floats {
 
         impl Real for $type {
             const MANTISSA_BITS: u32 = Self::MANTISSA_DIGITS - 1;
+
+            #[inline(always)]
+            fn nearest_even(self) -> Self {
+                self.round_ties_even()
+            }
 
             #[inline(always)]
             fn bits_shifted_left(self, bits: u32) -> Self {

@@ -23,6 +23,18 @@ macro_rules! curve {
     };
 }
 
+/// `surface!([floats] trigonometry::atan2)`: as `curve!`, for a function of two values.
+macro_rules! surface {
+    ($types:tt $function:expr) => {
+        formula!($types crate::compute::elementwise::Function::on_blocks::<T, T, T>(|a, b, out| {
+            vectorized!(simd => for index in 0..out.len().min(a.len()).min(b.len()) {
+                out[index] = $function(crate::compute::simd::Fma::of(simd), a[index], b[index]);
+            });
+            Ok(())
+        }).costing(12))
+    };
+}
+
 /// `formula!([floats] function)`, for any [`crate::compute::elementwise::Function`] of all the inputs.
 macro_rules! formula {
     ($types:tt $function:expr) => {

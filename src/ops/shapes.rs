@@ -1,8 +1,10 @@
-//! Shape functions, and checks of axes and shapes, that many families share.
+//! Shape functions, and checks of axes and shapes, common to many families.
+
+use smallvec::SmallVec;
 
 use crate::error::Result;
 use crate::op::{Inference, NodeView};
-use crate::tensor::{PartialShape, Tensor};
+use crate::tensor::{Dim, PartialShape, Tensor};
 
 /// The outputs' shapes stay unknown, or there are no outputs.
 pub fn unknown(_: &mut Inference) -> Result<()> {
@@ -51,4 +53,45 @@ pub fn concrete<const N: usize>(
 /// The numbers of elements before, along and after an axis.
 pub fn around(shape: &[usize], axis: usize) -> [usize; 3] {
     [shape[..axis].iter().product(), shape[axis], shape[axis + 1..].iter().product()]
+}
+
+/// The sizes of all axes but one.
+pub fn without_axis<T: Copy>(sizes: &[T], axis: usize) -> SmallVec<[T; 5]> {
+    sizes[..axis].iter().chain(&sizes[axis + 1..]).copied().collect()
+}
+
+/// The sizes, with that of one axis changed.
+pub fn with_size<T: Copy>(sizes: &[T], axis: usize, size: T) -> SmallVec<[T; 5]> {
+    let mut sizes = SmallVec::from_slice(sizes);
+    sizes[axis] = size;
+    sizes
+}
+
+/// The shape of one row: all axes but the first, which must exist.
+pub fn row_shape(shape: &PartialShape, what: &str) -> Result<PartialShape> {
+    shape.with_rank_at_least(1, what)?.map(|sizes| Ok(sizes[1..].into()))
+}
+
+/// The shape of `count` rows of shape `row`.
+pub fn rows_of(count: impl Into<Dim>, row: &PartialShape) -> PartialShape {
+    PartialShape::from([count.into()]).concat(row)
+}
+
+/// What follows `prefix` in a shape that must start with it.
+pub fn after_prefix(shape: &PartialShape, prefix: &PartialShape) -> Result<PartialShape> {
+    let (Some(sizes), Some(rank)) = (shape.dims(), prefix.rank()) else { return Ok(PartialShape::UNKNOWN) };
+    let parts = sizes.split_at_checked(rank).filter(|parts| prefix.agrees(&parts.0.into()));
+    parts.map(|parts| parts.1.into()).ok_or_else(|| invalid!("shape {shape} must start with {prefix}"))
+}
+
+/// The value of an integer tensor that must be a scalar.
+pub fn scalar_integer(tensor: &Tensor, what: &str) -> Result<i64> {
+    tensor.dims::<0>(what)?;
+    tensor.to_integer(what)
+}
+
+/// The value of an integer scalar that must not be negative.
+pub fn scalar_size(tensor: &Tensor, what: &str) -> Result<usize> {
+    let size = scalar_integer(tensor, what)?;
+    usize::try_from(size).map_err(|_| invalid!("{what} must not be negative, but is {size}"))
 }

@@ -5,13 +5,15 @@ use std::ops::Range;
 use crate::compute::copy::join;
 use crate::error::Result;
 use crate::op::{Carries, Inference, Kernel, NodeView, Op, Setup, kernel};
-use crate::ops::shapes::resolve_axis;
+use crate::ops::shapes::{concrete, resolve_axis, row_shape, rows_of, scalar_integer};
 use crate::tensor::{Dim, Dims, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
     Op::new("Pack", pack_shape, pack).carrying(Carries::AllInputs),
     Op::new("Concat", concat_shape, concat).carrying(Carries::AllInputs),
     Op::new("ConcatV2", concat_shape, concat).carrying(Carries::AllInputs),
+    Op::new("ParallelConcat", parallel_concat_shape, parallel_concat),
+    Op::new("ConcatOffset", concat_offset_shape, concat_offset),
 ];
 
 fn pack_shape(node: &mut Inference) -> Result<()> {
@@ -80,4 +82,46 @@ fn concat(setup: &Setup) -> Result<Kernel> {
         }
         Ok(join(all(), shape[..axis].iter().product(), Tensor::blank(first.dtype(), &shape)?))
     })
+}
+
+/// The declared shape, of which each part must be one row.
+fn declared_rows(declared: &PartialShape, mut parts: impl Iterator<Item = PartialShape>) -> Result<PartialShape> {
+    require!(declared.to_dims().is_some(), "the shape attribute must be fully known, but is {declared}")?;
+    let row = rows_of(1, &row_shape(declared, "the shape attribute")?);
+    parts.try_for_each(|part| require!(part == row, "each part must have shape {row}, not {part}"))?;
+    Ok(declared.clone())
+}
+
+fn parallel_concat_shape(node: &mut Inference) -> Result<()> {
+    node.set(0, declared_rows(node.attr("shape")?, node.inputs.iter().map(|part| part.shape.clone()))?)
+}
+
+fn parallel_concat(setup: &Setup) -> Result<Kernel> {
+    let declared = setup.attr::<&PartialShape>("shape")?.clone();
+    kernel(move |inputs| {
+        let shape = concrete([], |[]| declared_rows(&declared, inputs.iter().map(|part| part.shape().into())))?;
+        require!(inputs.count() <= shape[0], "{} rows do not fit in shape {shape:?}", inputs.count())?;
+        Ok(join(inputs.iter(), 1, Tensor::zeros(inputs[0].dtype(), &shape)?))
+    })
+}
+
+fn concat_offset(_: &Setup) -> Result<Kernel> {
+    kernel(|inputs| {
+        let (first, mut start) = (inputs[1].to_integers()?, 0i64);
+        let axis = resolve_axis(scalar_integer(&inputs[0], "the axis")?, first.len())?;
+        let offset = |shape: &Tensor| {
+            let sizes = shape.to_integers()?;
+            let fits =
+                shape.shape() == [first.len()] && (0..first.len()).all(|at| at == axis || sizes[at] == first[at]);
+            require!(fits, "cannot join shapes {first:?} and {sizes:?} along axis {axis}")?;
+            let own = start;
+            start = start.saturating_add(sizes[axis]);
+            Tensor::from_integers(shape.dtype(), shape.shape(), (0..).map(|at| if at == axis { own } else { 0 }))
+        };
+        inputs.iter().skip(1).map(offset).collect::<Result<Vec<_>>>()
+    })
+}
+
+fn concat_offset_shape(node: &mut Inference) -> Result<()> {
+    (1..node.inputs.len()).try_for_each(|input| node.set(input - 1, node.shape(input)))
 }

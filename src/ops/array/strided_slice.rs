@@ -2,13 +2,18 @@
 
 use smallvec::SmallVec;
 
-use crate::compute::copy::{Layout, extract};
+use crate::compute::copy::{Layout, broadcast_to, copy_region, extract};
 use crate::compute::grid::strides_of;
 use crate::error::Result;
 use crate::op::{Carries, Inference, Kernel, NodeView, Op, Setup, kernel};
+use crate::ops::shapes::unchanged;
 use crate::tensor::{Dim, Dims, PartialShape, Tensor};
 
-pub const OPS: &[Op] = &[Op::new("StridedSlice", strided_slice_shape, strided_slice).carrying(Carries::FirstInput)];
+pub const OPS: &[Op] = &[
+    Op::new("StridedSlice", strided_slice_shape, strided_slice).carrying(Carries::FirstInput),
+    Op::new("StridedSliceGrad", |node| node.set(0, node.shape_in(0, "the shape")?), strided_slice_grad),
+    Op::new("TensorStridedSliceUpdate", unchanged, strided_slice_update),
+];
 
 /// Bit `i` of each mask is about entry `i` of begin, end and strides.
 #[derive(Clone, Copy)]
@@ -41,6 +46,16 @@ pub struct Region {
 impl Region {
     pub fn layout(&self) -> Layout<'_> {
         Layout { start: self.start, strides: &self.strides }
+    }
+
+    /// Writes `value`, broadcast to the slice's shape, over this region of `target`.
+    pub fn assign(&self, target: &mut Tensor, value: &Tensor) -> Result<()> {
+        let spare = value.rank().saturating_sub(self.shape.len());
+        let leading_ones = value.shape()[..spare].iter().take_while(|&&size| size == 1).count();
+        let value = broadcast_to(&value.window(0, &value.shape()[leading_ones..]), &self.shape)?;
+        let from = Layout { start: 0, strides: &strides_of(&self.counts) };
+        copy_region(&self.counts, &value, from, target, self.layout());
+        Ok(())
     }
 }
 
@@ -158,5 +173,33 @@ fn strided_slice(setup: &Setup) -> Result<Kernel> {
     kernel(move |inputs| {
         let region = masks.region(inputs[0].shape(), [&inputs[1], &inputs[2], &inputs[3]])?;
         extract(&inputs[0], &region.counts, region.layout())?.reshaped(&region.shape)
+    })
+}
+
+fn strided_slice_grad(setup: &Setup) -> Result<Kernel> {
+    let masks = Masks::of(setup)?;
+    kernel(move |inputs| {
+        inputs[0].dims::<1>("the shape")?;
+        let (shape, gradient) = (inputs[0].to_dims("the shape")?, &inputs[4]);
+        let mut output = Tensor::zeros(gradient.dtype(), &shape)?;
+        let region = masks.region(&shape, [&inputs[1], &inputs[2], &inputs[3]])?;
+        require!(
+            gradient.shape() == &*region.shape,
+            "a slice of shape {:?} cannot have gradient {gradient:?}",
+            region.shape
+        )?;
+        region.assign(&mut output, gradient).map(|()| output)
+    })
+}
+
+fn strided_slice_update(setup: &Setup) -> Result<Kernel> {
+    let masks = Masks::of(setup)?;
+    kernel(move |inputs| {
+        let region = masks.region(inputs[0].shape(), [&inputs[1], &inputs[2], &inputs[3]])?;
+        if region.counts.contains(&0) {
+            return Ok(inputs.take(0));
+        }
+        let mut output = inputs.take(0).into_unique()?;
+        region.assign(&mut output, &inputs[4]).map(|()| output)
     })
 }

@@ -3,10 +3,14 @@
 use crate::compute::copy;
 use crate::error::Result;
 use crate::op::{Inference, Kernel, NodeView, Op, Setup, kernel};
+use crate::ops::math::conjugate;
 use crate::ops::shapes::resolve_axis;
 use crate::tensor::{Dims, PartialShape, Tensor};
 
-pub const OPS: &[Op] = &[Op::new("Transpose", transpose_shape, transpose).forwarding(keeps_order)];
+pub const OPS: &[Op] = &[
+    Op::new("Transpose", transpose_shape, transpose).forwarding(keeps_order),
+    Op::new("ConjugateTranspose", transpose_shape, conjugate_transpose),
+];
 
 /// The order of a tensor's axes that `order` spells.
 pub fn permutation(order: &Tensor, rank: usize) -> Result<Dims> {
@@ -34,4 +38,8 @@ pub fn transpose_shape(node: &mut Inference) -> Result<()> {
 
 fn transpose(_: &Setup) -> Result<Kernel> {
     kernel(|inputs| copy::transpose(&inputs[0], &permutation(&inputs[1], inputs[0].rank())?))
+}
+
+fn conjugate_transpose(_: &Setup) -> Result<Kernel> {
+    kernel(|inputs| conjugate(copy::transpose(&inputs[0], &permutation(&inputs[1], inputs[0].rank())?)?))
 }

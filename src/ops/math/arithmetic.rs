@@ -1,4 +1,6 @@
-//! Sums, products and quotients, element by element.
+//! Differences, products, signs and rounding, element by element.
+
+use num_traits::{Float, Zero};
 
 use crate::compute::number::{Number, Ordered};
 use crate::error::Result;
@@ -9,16 +11,36 @@ pub const OPS: &[Op] = &[
     Op::elementwise("Sub", binary!([numbers] T::minus)).forwarding(|node, _| unaffected(node, 0, 0.0)),
     Op::elementwise("Mul", binary!([numbers] T::times))
         .forwarding(|node, _| unaffected(node, 0, 1.0).or(unaffected(node, 1, 1.0))),
-    Op::elementwise("RealDiv", binary!([floats, complexes] | a, b | a / b))
-        .forwarding(|node, _| unaffected(node, 0, 1.0)),
+    Op::elementwise("MulNoNan", binary!([floats, complexes] | a, b | if b.is_zero() { T::zero() } else { a * b })),
     Op::elementwise("Maximum", binary!([reals] T::greater)),
     Op::elementwise("Minimum", binary!([reals] T::lesser)),
     Op::elementwise("Neg", unary!([numbers] T::negated)),
     Op::elementwise("Square", unary!([numbers] | x | x.times(x))),
+    Op::elementwise(
+        "SquaredDifference",
+        either!(
+            binary!([floats, i32, i64] | a, b | a.minus(b).times(a.minus(b))),
+            binary!([complexes] | a, b | T::from((a - b).norm_sqr()))
+        ),
+    ),
+    Op::elementwise("Abs", either!(unary!([floats] Float::abs), unary!([signed] T::wrapping_abs))),
+    Op::elementwise(
+        "Sign",
+        either!(
+            unary!([floats] | x | if x == 0.0 { 0.0 } else { x.signum() }),
+            unary!([signed] T::signum),
+            unary!([complexes] | z | if z.is_zero() { T::zero() } else { z / z.norm() })
+        ),
+    ),
+    Op::elementwise("Floor", unary!([floats] T::floor)),
+    Op::elementwise("Ceil", unary!([floats] T::ceil)),
+    Op::elementwise("Rint", unary!([floats] T::round_ties_even)),
+    Op::elementwise("Round", either!(unary!([floats] T::round_ties_even), unary!([signed] | x | x))),
+    Op::elementwise("NextAfter", either!(binary!([f32] libm::nextafterf), binary!([f64] libm::nextafter))),
 ];
 
 /// `input`, if the other operand is a real scalar with the bits of `neutral`.
-fn unaffected(node: &NodeView, input: usize, neutral: f64) -> Option<usize> {
+pub fn unaffected(node: &NodeView, input: usize, neutral: f64) -> Option<usize> {
     let other = node.constant(1 - input)?;
     let neutral: Result<Tensor> = with_dtype!(other.dtype(), T in [reals] => Tensor::scalar(T::of(neutral)));
     (*other == neutral.ok()?).then_some(input)

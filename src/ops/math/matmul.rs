@@ -2,13 +2,15 @@
 
 use std::borrow::Cow;
 
+use super::cast::cast;
+use super::complex::conjugate;
 use super::product::Multiplier;
 use crate::compute::elementwise::broadcast_shape;
 use crate::compute::grid::{Grid, broadcast_strides};
 use crate::compute::matmul::Product;
 use crate::error::Result;
 use crate::op::{Inference, Kernel, NodeView, Op, Setup, kernel};
-use crate::tensor::{Dim, PartialShape, Tensor};
+use crate::tensor::{DType, Dim, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[product("MatMul"), product("BatchMatMul"), product("BatchMatMulV2"), product("BatchMatMulV3")];
 
@@ -63,16 +65,13 @@ fn matmul_shape(node: &mut Inference) -> Result<()> {
 
 fn matmul(setup: &Setup) -> Result<Kernel> {
     let ((batches, transposed), dtype) = (form(setup)?, setup.output_dtypes[0]);
-    if [setup.dtype(0), setup.dtype(1)] != [dtype; 2] {
-        return Err(error!(Unimplemented, "{} times {} does not give {dtype}", setup.dtype(0), setup.dtype(1)));
-    }
-    let weights = setup.constant(1).and_then(|weights| {
+    let weights = setup.constant(1).filter(|weights| weights.dtype() == dtype).and_then(|weights| {
         let (_, [depth, columns]) = split(weights.shape(), transposed[1])?;
         (weights.len() == depth * columns).then(|| (weights, Product::single(0, depth, columns, transposed)))
     });
     let multiplier = Multiplier::new(setup, weights)?;
     kernel(move |inputs| {
-        let (a, b) = (&inputs[0], &inputs[1]);
+        let (a, b) = (&*operand(&inputs[0], dtype)?, &*operand(&inputs[1], dtype)?);
         let parts = split(a.shape(), transposed[0]).zip(split(b.shape(), transposed[1]));
         let fits =
             |&((a_batch, [_, a_depth]), (b_batch, [b_depth, _])): &((&[usize], [usize; 2]), (&[usize], [usize; 2]))| {
@@ -111,5 +110,10 @@ fn adjoint(operand: &Tensor, transposed: bool) -> Result<Cow<'_, Tensor>> {
     if !transposed || !operand.dtype().is_complex() {
         return Ok(Cow::Borrowed(operand));
     }
-    with_dtype!(operand.dtype(), T in [complexes] => Tensor::collect(operand.shape(), operand.values().iter().map(T::conj))).map(Cow::Owned)
+    conjugate(operand.clone()).map(Cow::Owned)
+}
+
+/// `BatchMatMulV3` multiplies in the dtype of its result.
+fn operand(input: &Tensor, dtype: DType) -> Result<Cow<'_, Tensor>> {
+    if input.dtype() == dtype { Ok(Cow::Borrowed(input)) } else { cast(input, dtype).map(Cow::Owned) }
 }

@@ -1,17 +1,31 @@
 //! Ops that fold axes away.
 
+use num_traits::AsPrimitive;
 use smallvec::SmallVec;
 
+use super::cast::cast;
 use crate::compute::number::{Number, Ordered};
 use crate::compute::reduce::reduce;
 use crate::error::Result;
 use crate::op::{Inference, Kernel, Op, Setup, kernel};
 use crate::ops::shapes::resolve_axis;
-use crate::tensor::{Dim, Dims, PartialShape, Tensor};
+use crate::pool;
+use crate::tensor::{DType, Dim, Dims, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
     reduction("Sum", |setup| with_dtype!(setup.dtype(0), T in [numbers] => reducer(setup, sum::<T>))),
-    reduction("Mean", |setup| with_dtype!(setup.dtype(0), T in [floats, complexes] => reducer(setup, mean::<T>))),
+    reduction("Mean", |setup| match setup.dtype(0) {
+        dtype if dtype.is_integer() => reducer(setup, integer_mean),
+        dtype => with_dtype!(dtype, T in [floats, complexes] => reducer(setup, mean::<T>)),
+    }),
+    reduction("EuclideanNorm", |setup| match setup.dtype(0) {
+        dtype if dtype.is_complex() => with_dtype!(dtype, T in [complexes] => {
+            reducer(setup, |x, axes| norm(x, axes, |z: T| z.norm_sqr().into(), |z| z.re.sqrt().into()))
+        }),
+        dtype => with_dtype!(dtype, T in [reals] => {
+            reducer(setup, |x, axes| norm(x, axes, |x: T| x.times(x), |x| T::of(AsPrimitive::<f64>::as_(x).sqrt())))
+        }),
+    }),
     reduction(
         "Prod",
         |setup| with_dtype!(setup.dtype(0), T in [numbers] => reducer(setup, |x, axes| reduce(x, axes, T::of(1.0), T::times))),
@@ -33,7 +47,7 @@ const fn reduction(name: &'static str, kernel: crate::op::KernelFn) -> Op {
 }
 
 /// For each axis, whether `axes` names it.
-fn reduced_axes(axes: &Tensor, rank: usize) -> Result<SmallVec<[bool; 8]>> {
+pub fn reduced_axes(axes: &Tensor, rank: usize) -> Result<SmallVec<[bool; 8]>> {
     let mut reduced = SmallVec::from_elem(false, rank);
     axes.to_integers()?.into_iter().try_for_each(|axis| resolve_axis(axis, rank).map(|axis| reduced[axis] = true))?;
     Ok(reduced)
@@ -75,6 +89,34 @@ fn mean<T: Number + std::ops::Div<Output = T>>(input: &Tensor, reduced: &[bool])
     let count = T::of(input.len().checked_div(sums.len()).unwrap_or(0) as f64);
     sums.values_mut::<T>().iter_mut().for_each(|sum| *sum = *sum / count);
     Ok(sums)
+}
+
+/// Sums in 64 bits, and rounds towards zero. The mean of nothing is zero.
+fn integer_mean(input: &Tensor, reduced: &[bool]) -> Result<Tensor> {
+    if input.is_empty() {
+        return sum_axes(input, reduced);
+    }
+    let means = match input.dtype() {
+        DType::U64 => mean::<u64>(input, reduced)?,
+        _ => mean::<i64>(&cast(input, DType::I64)?, reduced)?,
+    };
+    cast(&means, input.dtype())
+}
+
+fn norm<T: Number>(
+    input: &Tensor,
+    reduced: &[bool],
+    square: impl Fn(T) -> T + Sync,
+    root: impl Fn(T) -> T,
+) -> Result<Tensor> {
+    let squares = Tensor::build(input.shape(), |out| {
+        pool::rows(out, 1, 1, |first, out| {
+            out.iter_mut().zip(&input.values()[first..]).for_each(|(out, &x)| *out = square(x))
+        });
+        Ok(())
+    })?;
+    let sums = sum::<T>(&squares, reduced)?;
+    Tensor::collect(sums.shape(), sums.values().iter().map(|&sum| root(sum)))
 }
 
 /// Sums over the axes for which `reduced` holds, which stay with size one.

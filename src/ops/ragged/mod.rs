@@ -1,3 +1,8 @@
 //! Ragged tensors.
 
-pub const FAMILY: crate::op::Family = &[];
+mod build;
+mod convert;
+mod splits;
+mod variant;
+
+pub const FAMILY: crate::op::Family = &[build::OPS, convert::OPS, variant::OPS];

@@ -1,3 +1,16 @@
 //! Sparse tensors and sets.
 
-pub const FAMILY: crate::op::Family = &[];
+mod arrange;
+mod coordinates;
+mod dense;
+mod edit_distance;
+mod empty_rows;
+mod groups;
+mod merge;
+mod reduction;
+mod sets;
+
+pub use self::coordinates::Sparse;
+
+pub const FAMILY: crate::op::Family =
+    &[arrange::OPS, dense::OPS, edit_distance::OPS, empty_rows::OPS, merge::OPS, reduction::OPS, sets::OPS];

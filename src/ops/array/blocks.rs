@@ -1,0 +1,179 @@
+//! Ops that move blocks of space to the batch or the channels, and back.
+
+use super::pad::{cropped, margins};
+use super::split::cut;
+use crate::compute::copy::{pad, transpose};
+use crate::error::Result;
+use crate::op::{Inference, Kernel, NodeView, Op, Setup, kernel};
+use crate::ops::shapes::concrete;
+use crate::tensor::{Dim, Dims, PartialShape, Tensor};
+
+pub const OPS: &[Op] = &[
+    Op::new("SpaceToBatch", batch_shape, space_to_batch),
+    Op::new("SpaceToBatchND", batch_shape, space_to_batch),
+    Op::new("BatchToSpace", batch_shape, batch_to_space),
+    Op::new("BatchToSpaceND", batch_shape, batch_to_space),
+    Op::new("SpaceToDepth", depth_shape, depth),
+    Op::new("DepthToSpace", depth_shape, depth),
+];
+
+fn divided(size: Dim, divisor: Dim) -> Result<Dim> {
+    let Some((size, divisor)) = size.get().zip(divisor.get()) else { return Ok(Dim::UNKNOWN) };
+    require!(size.is_multiple_of(divisor), "a size of {size} is not a multiple of the block's {divisor}")?;
+    Ok((size / divisor).into())
+}
+
+/// The sizes of a block, and the paddings or crops, for the axes that follow the batch.
+struct Blocks {
+    sizes: Dims,
+    margins: Vec<[usize; 2]>,
+}
+
+/// The side of the square blocks of images, which the older ops have in place of an input.
+fn square_side(node: &NodeView) -> Result<Option<usize>> {
+    (node.inputs.len() == 2).then(|| node.attr("block_size")).transpose()
+}
+
+fn block_sizes(sizes: &Tensor) -> Result<Dims> {
+    sizes.dims::<1>("the block shape")?;
+    let sizes = sizes.to_dims("the block shape")?;
+    require!(!sizes.contains(&0), "the block shape {sizes:?} must be positive").map(|()| sizes)
+}
+
+/// `margins` is absent if it is not known.
+fn moved_shape(
+    input: &PartialShape,
+    blocks: &[Dim],
+    margins: Option<&[[usize; 2]]>,
+    to_batch: bool,
+) -> Result<PartialShape> {
+    input.with_rank_at_least(blocks.len() + 1, "the input")?.map(|sizes| {
+        let (mut sizes, volume) = (sizes.to_vec(), PartialShape::from(blocks).element_count());
+        sizes[0] = if to_batch { sizes[0] * volume } else { divided(sizes[0], volume)? };
+        for (axis, (size, &block)) in sizes[1..].iter_mut().zip(blocks).enumerate() {
+            *size = match margins.map(|margins| margins[axis]) {
+                Some([before, after]) if to_batch => divided(*size + before + after, block)?,
+                Some(margin) => cropped(*size * block, margin)?,
+                None => Dim::UNKNOWN,
+            };
+        }
+        Ok(sizes.as_slice().into())
+    })
+}
+
+fn batch_shape(node: &mut Inference) -> Result<()> {
+    let (input, blocks) = match (square_side(node)?, node.constant(1)) {
+        (Some(side), _) => (node.shape(0).with_rank::<4>("the input")?.into(), [side; 2].into()),
+        (None, Some(sizes)) => (node.shape(0).clone(), block_sizes(sizes)?.as_slice().into()),
+        (None, None) => {
+            (node.shape(0).clone(), PartialShape::of_rank(node.shape(1).with_rank::<1>("the block shape")?[0]))
+        }
+    };
+    let blocks: &[Dim] = blocks.dims().ok_or_else(|| invalid!("the length of the block shape must be known"))?;
+    let last = node.inputs.len() - 1;
+    node.shape(last).merge(&[blocks.len(), 2].into())?;
+    let margins = node.constant(last).map(|given| margins(given, blocks.len())).transpose()?;
+    node.set(0, moved_shape(&input, blocks, margins.as_deref(), node.op.starts_with("Space"))?)
+}
+
+/// `rearrange` gets the input, the blocks, and the shape of the result.
+fn batch_kernel(setup: &Setup, rearrange: fn(&Tensor, Blocks, &[usize]) -> Result<Tensor>) -> Result<Kernel> {
+    let (side, to_batch) = (square_side(setup)?, setup.op.starts_with("Space"));
+    kernel(move |inputs| {
+        let sizes = match side {
+            Some(side) => inputs[0].dims::<4>("the input").map(|_| Dims::from_elem(side, 2))?,
+            None => block_sizes(&inputs[1])?,
+        };
+        let margins = margins(&inputs[inputs.count() - 1], sizes.len())?;
+        let blocks: Vec<Dim> = sizes.iter().map(|&size| size.into()).collect();
+        let shape = concrete([&inputs[0]], |[input]| moved_shape(input, &blocks, Some(&margins), to_batch))?;
+        if shape.contains(&0) {
+            return Tensor::blank(inputs[0].dtype(), &shape);
+        }
+        rearrange(&inputs[0], Blocks { sizes, margins }, &shape)
+    })
+}
+
+fn space_to_batch(setup: &Setup) -> Result<Kernel> {
+    batch_kernel(setup, |input, Blocks { sizes, mut margins }, shape| {
+        margins.insert(0, [0, 0]);
+        margins.resize(input.rank(), [0, 0]);
+        let (padded, axes) = (pad(input, &margins, &Tensor::zeros(input.dtype(), &[])?)?, sizes.len());
+        // From [batch, outer, block, outer, block, ..., rest] to [block, block, ..., batch, outer, outer, ..., rest].
+        let spatial = shape[1..].iter().zip(&sizes).flat_map(|(&outer, &block)| [outer, block]);
+        let split: Dims =
+            [input.shape()[0]].into_iter().chain(spatial).chain([shape[axes + 1..].iter().product()]).collect();
+        let order: Dims =
+            (0..axes).map(|axis| 2 * axis + 2).chain([0]).chain((0..=axes).map(|axis| 2 * axis + 1)).collect();
+        transpose(&padded.reshaped(&split)?, &order)?.reshaped(shape)
+    })
+}
+
+fn batch_to_space(setup: &Setup) -> Result<Kernel> {
+    batch_kernel(setup, |input, Blocks { sizes, margins }, shape| {
+        let (axes, outer) = (sizes.len(), &input.shape()[1..=sizes.len()]);
+        let split: Dims =
+            sizes.iter().chain(&shape[..1]).chain(outer).copied().chain([shape[axes + 1..].iter().product()]).collect();
+        let spatial = (0..axes).flat_map(|axis| [axes + 1 + axis, axis]);
+        let order: Dims = [axes].into_iter().chain(spatial).chain([2 * axes + 1]).collect();
+        let (mut whole, mut corner) = (Dims::from_slice(shape), Dims::from_elem(0, shape.len()));
+        for axis in 0..axes {
+            (whole[axis + 1], corner[axis + 1]) = (outer[axis] * sizes[axis], margins[axis][0]);
+        }
+        cut(&transpose(&input.window(0, &split), &order)?.reshaped(&whole)?, &corner, shape)
+    })
+}
+
+#[derive(Clone, Copy)]
+struct DepthMove {
+    side: usize,
+    to_depth: bool,
+    channels_last: bool,
+}
+
+impl DepthMove {
+    fn of(node: &NodeView) -> Result<Self> {
+        let format: &str = node.attr("data_format")?;
+        require!(format != "NCHW_VECT_C", "data format {format} is for GPUs")?;
+        Ok(Self {
+            side: node.attr("block_size")?,
+            to_depth: node.op == "SpaceToDepth",
+            channels_last: format == "NHWC",
+        })
+    }
+
+    fn shape(self, input: &PartialShape) -> Result<PartialShape> {
+        let (mut sizes, side) = (input.with_rank::<4>("the input")?, Dim::from(self.side));
+        for (axis, size) in sizes.iter_mut().enumerate().skip(1) {
+            let is_channels = axis == if self.channels_last { 3 } else { 1 };
+            let factor = if is_channels { side * side } else { side };
+            *size = if is_channels == self.to_depth { *size * factor } else { divided(*size, factor)? };
+        }
+        Ok(sizes.into())
+    }
+}
+
+fn depth_shape(node: &mut Inference) -> Result<()> {
+    node.set(0, DepthMove::of(node)?.shape(node.shape(0))?)
+}
+
+fn depth(setup: &Setup) -> Result<Kernel> {
+    let depth_move @ DepthMove { side, to_depth, channels_last } = DepthMove::of(setup)?;
+    kernel(move |inputs| {
+        let (input, shape) = (&inputs[0], concrete([&inputs[0]], |[input]| depth_move.shape(input))?);
+        if input.is_empty() {
+            return Tensor::blank(input.dtype(), &shape);
+        }
+        let deep = if to_depth { &shape } else { input.shape() };
+        let [batch, height, width, depth] =
+            if channels_last { [0, 1, 2, 3] } else { [0, 2, 3, 1] }.map(|axis| deep[axis]);
+        let channels = depth / (side * side);
+        let (split, order) = match (channels_last, to_depth) {
+            (true, true) => ([batch, height, side, width, side, channels], [0, 1, 3, 2, 4, 5]),
+            (true, false) => ([batch, height, width, side, side, channels], [0, 1, 3, 2, 4, 5]),
+            (false, true) => ([batch, channels, height, side, width, side], [0, 3, 5, 1, 2, 4]),
+            (false, false) => ([batch, side, side, channels, height, width], [0, 3, 4, 1, 5, 2]),
+        };
+        transpose(&input.window(0, &split), &order)?.reshaped(&shape)
+    })
+}

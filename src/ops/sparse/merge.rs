@@ -1,0 +1,115 @@
+//! Element-wise ops between two sparse tensors, whose indices must be in order.
+
+use std::cmp::Ordering;
+
+use super::coordinates::{Indices, Sparse, set_sparse, static_sizes};
+use super::dense::pairwise;
+use crate::compute::rows::{NOWHERE, take};
+use crate::error::Result;
+use crate::op::{Inference, Inputs, Kernel, Op, Setup, kernel};
+use crate::ops::math::cast;
+use crate::tensor::{Complex64, DType, Dim, Tensor};
+
+pub const OPS: &[Op] = &[
+    Op::new("SparseAdd", merged_shape, add),
+    Op::new("SparseAddGrad", add_grad_shape, add_grad),
+    Op::new("SparseSparseMaximum", merged_shape, |setup| extreme(setup, "Maximum")),
+    Op::new("SparseSparseMinimum", merged_shape, |setup| extreme(setup, "Minimum")),
+];
+
+/// The indices that either of two lists has, in order: for each, its entry in the one and in the other, or `NOWHERE`.
+pub fn union<'a>(
+    a: impl Iterator<Item = &'a [i64]>,
+    b: impl Iterator<Item = &'a [i64]>,
+) -> impl Iterator<Item = (&'a [i64], [usize; 2])> {
+    let (mut a, mut b) = (a.enumerate().peekable(), b.enumerate().peekable());
+    std::iter::from_fn(move || {
+        let order = a.peek().zip(b.peek()).map_or(Ordering::Equal, |(a, b)| a.1.cmp(b.1));
+        let (a, b) = (a.next_if(|_| order.is_le()), b.next_if(|_| order.is_ge()));
+        Some((a.or(b)?.1, [a, b].map(|entry| entry.map_or(NOWHERE, |entry| entry.0))))
+    })
+}
+
+/// Two sparse tensors over the union of their indices.
+struct Aligned {
+    indices: Tensor,
+    /// Zero where a tensor has no entry.
+    values: [Tensor; 2],
+    entries: [Vec<usize>; 2],
+}
+
+impl Aligned {
+    fn new(inputs: &Inputs) -> Result<Self> {
+        let (a, b) = (Sparse::at(inputs, 0)?, Sparse::at(inputs, 3)?);
+        require!(
+            a.shape == b.shape && !a.shape.is_empty(),
+            "shapes {:?} and {:?} must be equal, and have axes",
+            a.shape,
+            b.shape
+        )?;
+        let (mut indices, mut entries) = (Vec::new(), [Vec::new(), Vec::new()]);
+        for (index, pair) in union(a.entries(), b.entries()) {
+            indices.extend_from_slice(index);
+            entries.iter_mut().zip(pair).for_each(|(entries, entry)| entries.push(entry));
+        }
+        let count = entries[0].len();
+        let values = [take(a.values, &entries[0], &[count])?, take(b.values, &entries[1], &[count])?];
+        Ok(Self { indices: Tensor::collect(&[count, a.shape.len()], indices)?, values, entries })
+    }
+}
+
+fn merged_shape(node: &mut Inference) -> Result<()> {
+    let ([_, a], [_, b]) = (static_sizes(node, [0, 1, 2])?, static_sizes(node, [3, 4, 5])?);
+    set_sparse(node, [Dim::UNKNOWN, a.merge(b, "the operands' ranks")?])
+}
+
+fn extreme(setup: &Setup, op: &str) -> Result<Kernel> {
+    let program = pairwise(setup, op)?;
+    kernel(move |inputs| {
+        let aligned = Aligned::new(inputs)?;
+        Ok([aligned.indices, program.run(aligned.values.iter())?])
+    })
+}
+
+/// A sum of two entries is dropped if it is smaller than the threshold.
+fn add(setup: &Setup) -> Result<Kernel> {
+    let program = pairwise(setup, "AddV2")?;
+    kernel(move |inputs| {
+        let threshold: f64 = *cast(&inputs[6], DType::F64)?.to_scalar("the threshold")?;
+        (0..2).try_for_each(|operand| Sparse::at(inputs, 3 * operand)?.check_bounds())?;
+        let Aligned { indices, values, entries } = Aligned::new(inputs)?;
+        let sums = program.run(values.iter())?;
+        if threshold <= 0.0 {
+            return Ok([indices, sums, inputs[2].clone()]);
+        }
+        let wide = cast(&sums, DType::COMPLEX128)?;
+        let is_kept = |&at: &usize| {
+            entries[0][at] == NOWHERE || entries[1][at] == NOWHERE || wide.values::<Complex64>()[at].norm() >= threshold
+        };
+        let kept: Vec<_> = (0..sums.len()).filter(is_kept).collect();
+        Ok([
+            take(&indices, &kept, &[kept.len(), indices.shape()[1]])?,
+            take(&sums, &kept, &[kept.len()])?,
+            inputs[2].clone(),
+        ])
+    })
+}
+
+fn add_grad_shape(node: &mut Inference) -> Result<()> {
+    (0..2).try_for_each(|operand| node.set(operand, [node.shape(operand + 1).with_rank::<2>("the indices")?[0]]))
+}
+
+fn add_grad(_: &Setup) -> Result<Kernel> {
+    kernel(|inputs| {
+        let (gradient, sum) = (&inputs[0], Indices::new(&inputs[3])?);
+        require!(gradient.shape() == [sum.count], "a sum of {} entries cannot have gradient {gradient:?}", sum.count)?;
+        let share = |operand: &Tensor| {
+            let own = Indices::new(operand)?;
+            require!(own.rank == sum.rank, "indices {operand:?} cannot be part of {:?}", inputs[3])?;
+            let picks: Vec<_> =
+                union(own.iter(), sum.iter()).filter(|pair| pair.1[0] != NOWHERE).map(|pair| pair.1[1]).collect();
+            take(gradient, &picks, &[own.count])
+        };
+        Ok([share(&inputs[1])?, share(&inputs[2])?])
+    })
+}
