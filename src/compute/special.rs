@@ -4,7 +4,7 @@ use std::f64::consts::{FRAC_2_SQRT_PI, PI, SQRT_2};
 
 use libm::{erf, erfc, lgamma};
 
-use super::math::{exp, polynomial};
+use super::math::{exp, ln, polynomial};
 use super::number::Real;
 use super::simd::Fma;
 
@@ -26,7 +26,7 @@ const ASYMPTOTIC: f64 = 10.0;
 const MOST_STEPS: usize = 2000;
 
 pub fn digamma(mut x: f64) -> f64 {
-    if x <= 0.0 {
+    if x < 0.0 {
         return if x == x.floor() { f64::NAN } else { digamma(1.0 - x) - PI / (PI * (x - x.round())).tan() };
     }
     // The sum of 1/x, 1/(x + 1), ..., as one fraction.
@@ -37,7 +37,7 @@ pub fn digamma(mut x: f64) -> f64 {
     let inverse_square = 1.0 / (x * x);
     let terms = BERNOULLI.iter().enumerate().rev();
     let series = terms.fold(0.0, |sum, (index, number)| (sum + number / (2 * index + 2) as f64) * inverse_square);
-    x.ln() - 0.5 / x - series - numerator / denominator
+    x.ln() - 0.5 / x - series - numerator / denominator.abs()
 }
 
 /// The Hurwitz zeta function, by Euler and Maclaurin's summation.
@@ -163,8 +163,12 @@ pub fn igamma_slope(a: f64, x: f64) -> f64 {
 
 /// The regularised incomplete beta function, by Lentz's evaluation of its continued fraction.
 pub fn betainc(a: f64, b: f64, x: f64) -> f64 {
-    if !(a > 0.0 && b > 0.0 && (0.0..=1.0).contains(&x)) {
+    if a < 0.0 || b < 0.0 || (a == 0.0 && b == 0.0) || x.lt(&0.0) || x.gt(&1.0) {
         return f64::NAN;
+    }
+    // All the mass then lies at one end.
+    if a == 0.0 || b == 0.0 {
+        return f64::from(a == 0.0);
     }
     if x == 0.0 || x == 1.0 {
         return x;
@@ -180,7 +184,7 @@ pub fn betainc(a: f64, b: f64, x: f64) -> f64 {
         let numerator = product * x / ((a + whole - 1.0) * (a + whole));
         (upper, lower) = (nonzero(1.0 + numerator / upper), 1.0 / nonzero(1.0 + numerator * lower));
         fraction *= upper * lower;
-        if (upper * lower - 1.0).abs() <= 2.0 * f64::EPSILON {
+        if (upper * lower - 1.0).abs() <= 2.0 * f64::EPSILON || fraction.is_nan() {
             break;
         }
     }
@@ -191,7 +195,7 @@ pub fn betainc(a: f64, b: f64, x: f64) -> f64 {
 /// The `x >= 0` whose `erf` is `inside` and whose `erfc` is `outside`. The smaller of the two carries the precision.
 fn inverse_error(inside: f64, outside: f64) -> f64 {
     if outside <= 0.0 {
-        return f64::INFINITY;
+        return if outside == 0.0 { f64::INFINITY } else { f64::NAN };
     }
     // Winitzki's approximation, good to three digits, and then Halley's method, which triples them at each step.
     const SHAPE: f64 = 0.147;
@@ -209,14 +213,58 @@ fn inverse_error(inside: f64, outside: f64) -> f64 {
     x
 }
 
-/// Infinite from ±1 on.
 pub fn erfinv(x: f64) -> f64 {
     inverse_error(x.abs(), 1.0 - x.abs()).copysign(x)
 }
 
-/// The quantile of the standard normal distribution. Infinite outside `(0, 1)`.
+/// The quantile of the standard normal distribution.
 pub fn ndtri(p: f64) -> f64 {
     (SQRT_2 * inverse_error((2.0 * p - 1.0).abs(), 2.0 * p.min(1.0 - p))).copysign(p - 0.5)
+}
+
+/// A Chebyshev fit of `erfinv(x) / x` in `w - 2.5`, where `w = -ln(1 - x²)`, for `w <= 5`.
+const INVERSE_ERROR_NEAR: [f64; 9] = [
+    1.501_409_3,
+    0.246_640_77,
+    -0.004_177_346_4,
+    -0.001_253_758_9,
+    0.000_218_312_98,
+    -4.380_346_6e-6,
+    -3.454_779_5e-6,
+    3.422_247e-7,
+    2.260_597_8e-8,
+];
+/// A Chebyshev fit of `erfinv(x) / (x √w)` in `1 / √w - 0.25`, for `5 <= w <= 89`.
+const INVERSE_ERROR_FAR: [f64; 11] = [
+    0.959_946,
+    -0.198_187_92,
+    0.080_595_33,
+    0.564_977_9,
+    -0.564_037_86,
+    6.173_846,
+    36.769_566,
+    30.584_354,
+    -863.280_9,
+    -1_075.999_1,
+    8_383.149,
+];
+
+/// `erfinv(x)` in single precision, given `1 - x²` without cancellation.
+#[inline(always)]
+fn inverse_error_single(fma: Fma, x: f32, complement: f32) -> f32 {
+    let w = -ln(fma, complement);
+    let far = w.sqrt() * polynomial(fma, w.sqrt().recip() - 0.25, &INVERSE_ERROR_FAR);
+    x * if w < 5.0 { polynomial(fma, w - 2.5, &INVERSE_ERROR_NEAR) } else { far }
+}
+
+#[inline(always)]
+pub fn erfinv_single(fma: Fma, x: f32) -> f32 {
+    inverse_error_single(fma, x, (1.0 - x) * (1.0 + x))
+}
+
+#[inline(always)]
+pub fn ndtri_single(fma: Fma, p: f32) -> f32 {
+    std::f32::consts::SQRT_2 * inverse_error_single(fma, 2.0 * p - 1.0, 4.0 * p * (1.0 - p))
 }
 
 /// The series of the modified Bessel function of the first kind, of order zero or one.
@@ -263,5 +311,27 @@ impl<const ORDER: usize> Bessel<ORDER> {
     #[inline(always)]
     pub fn plain<T: Real>(fma: Fma, x: T) -> T {
         Self::scaled(fma, x) * exp(fma, x.abs())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::compute::math::tests::check;
+
+    #[test]
+    fn single_precision_follows_double() {
+        let fma = vectorized!(simd => Fma::of(simd));
+        check("erfinv", 4.0, erfinv_single, erfinv);
+        check("ndtri", 5.0, ndtri_single, ndtri);
+        check::<f32>("i0e", 8.0, Bessel::<0>::scaled, |x| Bessel::<0>::scaled(fma, x));
+        check::<f32>("i1e", 8.0, Bessel::<1>::scaled, |x| Bessel::<1>::scaled(fma, x));
+    }
+
+    #[test]
+    fn quantiles_invert_the_far_tail() {
+        for p in (1..300).map(|digits| 0.1f64.powi(digits)) {
+            assert!((0.5 * erfc(-ndtri(p) / SQRT_2) / p - 1.0).abs() < 1e-12, "{p}");
+        }
     }
 }

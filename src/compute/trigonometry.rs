@@ -67,9 +67,9 @@ pub fn tan<T: Real>(fma: Fma, x: T) -> T {
 #[inline(always)]
 pub fn atan2<T: Real>(fma: Fma, y: T, x: T) -> T {
     let (rise, run) = (y.abs(), x.abs());
-    let slope = if rise > run { run / rise } else { rise / run };
+    let (short, long) = if rise > run { (run, rise) } else { (rise, run) };
     // Two zeros and two infinities have no quotient, but do have an angle.
-    let slope = if rise == run { if rise == T::zero() { T::zero() } else { T::one() } } else { slope };
+    let slope = if rise == run { if rise == T::zero() { T::zero() } else { T::one() } } else { short / long };
     // Turning by π/4 brings the slope within tan(π/8), where the series is short.
     let is_turned = slope > T::SQRT_2() - T::one();
     let t = if is_turned { (slope - T::one()) / (slope + T::one()) } else { slope };

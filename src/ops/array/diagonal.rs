@@ -10,7 +10,7 @@ use crate::tensor::{Dim, Dims, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
     Op::new("Diag", |node| node.set(0, doubled([node.shape(0)])?), diag),
-    Op::new("DiagPart", |node| node.set(0, halved([node.shape(0)])?), diag_part),
+    Op::new("DiagPart", |node| node.set(0, halved([node.shape(0).with_rank_at_least(2, "the input")?])?), diag_part),
     Op::new("MatrixDiag", matrix_diag_shape, matrix_diag),
     Op::new("MatrixDiagV2", matrix_diag_shape, matrix_diag),
     Op::new("MatrixDiagV3", matrix_diag_shape, matrix_diag),
@@ -37,7 +37,7 @@ fn diag(_: &Setup) -> Result<Kernel> {
 }
 
 fn halved([input]: [&PartialShape; 1]) -> Result<PartialShape> {
-    input.with_rank_at_least(2, "the input")?.map(|sizes| {
+    input.map(|sizes| {
         let (first, second) = sizes.split_at(sizes.len() / 2);
         PartialShape::from(first).merge(&second.into()).map_err(|error| error.within("the halves of the input's shape"))
     })
@@ -98,8 +98,9 @@ impl Band {
                 )?;
                 Ok((rows - self.skipped()[0]).min(columns - self.skipped()[1]))
             });
+            let longest = longest.transpose()?.or([rows, columns].contains(&Some(0)).then_some(0));
             let count = (self.count() > 1).then(|| self.count().into());
-            Ok(batch.iter().copied().chain(count).chain([longest.transpose()?.into()]).collect())
+            Ok(batch.iter().copied().chain(count).chain([longest.into()]).collect())
         })
     }
 

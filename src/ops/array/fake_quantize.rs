@@ -110,7 +110,8 @@ fn fake_quant(setup: &Setup) -> Result<Kernel> {
             #[inline(always)]
             |levels, x: f32| {
                 let zero = (-levels.low * levels.steps_per_unit + 0.5).floor();
-                ((levels.clamp(x) - levels.low) * levels.steps_per_unit - zero + 0.5).floor() * levels.step
+                let level = ((levels.clamp(x) - levels.low) / levels.step - zero + 0.5).floor();
+                if levels.step == 0.0 { 0.0 } else { level * levels.step }
             },
         )
     })

@@ -6,6 +6,7 @@ use crate::compute::copy::broadcast_to;
 use crate::compute::rows::{filled, indices};
 use crate::error::Result;
 use crate::op::{Inference, Kernel, Op, Setup, kernel};
+use crate::ops::containers::zeros_like_variant;
 use crate::ops::shapes::{passed_on, scalar_size, unchanged};
 use crate::tensor::{DType, Dims, PartialShape, Tensor};
 
@@ -43,7 +44,10 @@ fn empty(setup: &Setup) -> Result<Kernel> {
 }
 
 fn zeros_like(setup: &Setup) -> Result<Kernel> {
-    like(Tensor::zeros(setup.dtype(0), &[])?)
+    match setup.dtype(0) {
+        DType::VARIANT => kernel(|inputs| zeros_like_variant(&inputs[0])),
+        dtype => like(Tensor::zeros(dtype, &[])?),
+    }
 }
 
 fn ones_like(setup: &Setup) -> Result<Kernel> {

@@ -23,6 +23,7 @@ pub const OPS: &[Op] = &[
 
 fn nonzero(_: &Setup) -> Result<Kernel> {
     kernel(|inputs| {
+        require!(inputs[0].rank() > 0, "the input must have rank 1 or more, but is a scalar")?;
         let flags = cast(&inputs[0], DType::BOOL)?;
         let count = vectorized!(_ => flags.bytes().iter().map(|&flag| usize::from(flag)).sum());
         Tensor::build(&[count, flags.rank()], |out| {
@@ -116,10 +117,7 @@ fn unravel_index(_: &Setup) -> Result<Kernel> {
         let (shape, sizes) = (concrete([&inputs[0], &inputs[1]], unravelled_shape)?, inputs[1].to_dims("the shape")?);
         let (mut offsets, total) = (indices(&inputs[0])?.into_owned(), element_count(&sizes)?);
         require!(!offsets.is_empty() && total > 0, "neither the indices nor shape {sizes:?} may be empty")?;
-        offsets
-            .iter()
-            .filter(|&&offset| offset >= 0)
-            .try_for_each(|&offset| position(offset, total, "index").map(drop))?;
+        offsets.iter().try_for_each(|&offset| position(offset, total, "index").map(drop))?;
         let coordinates = Tensor::build::<i64>(&shape, |out| {
             for (line, &size) in out.chunks_exact_mut(offsets.len()).zip(&sizes).rev() {
                 for (out, rest) in line.iter_mut().zip(&mut offsets) {

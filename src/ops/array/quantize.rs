@@ -106,7 +106,7 @@ fn quantize(setup: &Setup) -> Result<Kernel> {
                 let x = if clamps_input { x.lesser(encoding.range[1]).greater(encoding.range[0]) } else { x };
                 let code = (x - encoding.origin) * encoding.scale + encoding.inner;
                 let code = if rounds_to_even { code.round_ties_even() } else { code.round() } + encoding.outer;
-                code.greater(first).lesser(last.min(GREATEST))
+                if clamps_input { code } else { code.greater(first).lesser(last.min(GREATEST)) }
             },
         )?;
         let bound =

@@ -57,6 +57,7 @@ fn complete_shape(input: &[Dim], wanted: &mut [Dim]) -> Result<()> {
         (0, 0) if PartialShape::from(input).element_count() != PartialShape::from(&*wanted).element_count() => {
             Err(mismatch())
         }
+        (1, 0) if !has_zero && !part.is_multiple_of(total) => Err(mismatch()),
         (0, 1) if !total.is_multiple_of(part) => Err(mismatch()),
         (0, 1) => {
             wanted.iter_mut().filter(|size| !size.is_known()).for_each(|size| *size = Dim::from(total / part));
@@ -66,8 +67,13 @@ fn complete_shape(input: &[Dim], wanted: &mut [Dim]) -> Result<()> {
     }
 }
 
+fn check_open_sizes(wanted: &[i64]) -> Result<()> {
+    require!(wanted.iter().filter(|&&size| size == -1).count() <= 1, "shape {wanted:?} has more than one -1")
+}
+
 fn reshape_shape(node: &mut Inference) -> Result<()> {
     let wanted = node.shape_in(1, "the shape")?;
+    node.integers(1).map_or(Ok(()), |sizes| check_open_sizes(&sizes))?;
     let Some((input, sizes)) = node.shape(0).dims().zip(wanted.dims()) else { return node.set(0, wanted) };
     let mut sizes = sizes.to_vec();
     complete_shape(input, &mut sizes)?;
@@ -78,7 +84,7 @@ fn reshape(_: &Setup) -> Result<Kernel> {
     kernel(|inputs| {
         require!(inputs[1].rank() <= 1, "the shape must be a vector, not {:?}", inputs[1])?;
         let wanted = inputs[1].to_integers()?;
-        require!(wanted.iter().filter(|&&size| size == -1).count() <= 1, "shape {wanted:?} has more than one -1")?;
+        check_open_sizes(&wanted)?;
         let shape = concrete([&inputs[0]], |[input]| {
             let mut sizes = PartialShape::from_sizes(&wanted)?.dims().unwrap_or_default().to_vec();
             complete_shape(input.dims().unwrap_or_default(), &mut sizes).map(|()| sizes.as_slice().into())

@@ -5,6 +5,7 @@ use crate::compute::elementwise::{Formula, Function, Program, Term, broadcast_sh
 use crate::compute::number::Number;
 use crate::error::Result;
 use crate::op::{Inference, Kernel, NodeView, Op, Setup, kernel, program_kernel};
+use crate::ops::containers::add_variants;
 use crate::tensor::{DType, PartialShape, TString, Tensor};
 
 pub const OPS: &[Op] = &[
@@ -80,6 +81,11 @@ fn has_few_alike_terms(node: &NodeView) -> bool {
 
 fn add_n(setup: &Setup) -> Result<Kernel> {
     let (dtype, count) = (setup.dtype(0), setup.inputs.len());
+    if dtype == DType::VARIANT {
+        return kernel(|inputs| {
+            inputs.iter().skip(1).try_fold(inputs[0].clone(), |total, term| add_variants(&total, term))
+        });
+    }
     // Each pass adds some more inputs to the total so far.
     let pass = |first: usize| {
         let added = first..count.min(first + MOST_ADDENDS - 1);

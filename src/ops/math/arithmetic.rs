@@ -1,6 +1,6 @@
 //! Differences, products, signs and rounding, element by element.
 
-use num_traits::{Float, Zero};
+use num_traits::Float;
 
 use crate::compute::number::{Number, Ordered};
 use crate::error::Result;
@@ -11,7 +11,7 @@ pub const OPS: &[Op] = &[
     Op::elementwise("Sub", binary!([numbers] T::minus)).forwarding(|node, _| unaffected(node, 0, 0.0)),
     Op::elementwise("Mul", binary!([numbers] T::times))
         .forwarding(|node, _| unaffected(node, 0, 1.0).or(unaffected(node, 1, 1.0))),
-    Op::elementwise("MulNoNan", binary!([floats, complexes] | a, b | if b.is_zero() { T::zero() } else { a * b })),
+    Op::elementwise("MulNoNan", binary!([floats, complexes] | a, b | unless_zero(b, a * b))),
     Op::elementwise("Maximum", binary!([reals] T::greater)),
     Op::elementwise("Minimum", binary!([reals] T::lesser)),
     Op::elementwise("Neg", unary!([numbers] T::negated)),
@@ -29,7 +29,7 @@ pub const OPS: &[Op] = &[
         either!(
             unary!([floats] | x | if x == 0.0 { 0.0 } else { x.signum() }),
             unary!([signed] T::signum),
-            unary!([complexes] | z | if z.is_zero() { T::zero() } else { z / z.norm() })
+            unary!([complexes] | z | unless_zero(z, z / z.norm()))
         ),
     ),
     Op::elementwise("Floor", unary!([floats] T::floor)),
@@ -38,6 +38,12 @@ pub const OPS: &[Op] = &[
     Op::elementwise("Round", either!(unary!([floats] T::round_ties_even), unary!([signed] | x | x))),
     Op::elementwise("NextAfter", either!(binary!([f32] libm::nextafterf), binary!([f64] libm::nextafter))),
 ];
+
+/// Zero where `guard` is, even if `value` is NaN or infinite there.
+#[inline(always)]
+pub fn unless_zero<T: Number>(guard: T, value: T) -> T {
+    if guard.is_zero() { T::zero() } else { value }
+}
 
 /// `input`, if the other operand is a real scalar with the bits of `neutral`.
 pub fn unaffected(node: &NodeView, input: usize, neutral: f64) -> Option<usize> {

@@ -149,7 +149,7 @@ fn real_part(dtype: DType) -> DType {
     }
 }
 
-/// An integer result has the unsigned dtype of its size, as its bits do not depend on its sign.
+/// An integer result has the size of `to`, but perhaps not its dtype.
 fn between_reals(from: DType, to: DType) -> Result<Function> {
     match to {
         DType::F32 | DType::F64 => {
@@ -166,12 +166,14 @@ fn between_reals(from: DType, to: DType) -> Result<Function> {
     }
 }
 
-/// Converts as TensorFlow does on x86: what does not fit in int32 or int64 becomes the least such integer, and
-/// narrower types keep the low bits of that.
+/// Converts as TensorFlow's x86 vector loops do: what does not fit in int32 or int64 becomes the least such integer, and
+/// narrower types saturate from there.
 fn float_to_integer<F: Real + Truncates>(to: DType) -> Function {
     match to {
-        DType::I8 | DType::U8 => Function::unary(|x: F| x.to_int32() as u8),
-        DType::I16 | DType::U16 => Function::unary(|x: F| x.to_int32() as u16),
+        DType::I8 => Function::unary(|x: F| x.to_int32().clamp(i8::MIN.into(), i8::MAX.into()) as i8),
+        DType::U8 => Function::unary(|x: F| x.to_int32().clamp(0, u8::MAX.into()) as u8),
+        DType::I16 => Function::unary(|x: F| x.to_int32().clamp(i16::MIN.into(), i16::MAX.into()) as i16),
+        DType::U16 => Function::unary(|x: F| x.to_int32().clamp(0, u16::MAX.into()) as u16),
         DType::I32 => Function::unary(F::to_int32),
         DType::U32 => Function::unary(|x: F| x.to_int64() as u32),
         DType::I64 => Function::unary(F::to_int64),

@@ -1,19 +1,25 @@
 //! `Cross`: the vector product.
 
 use crate::compute::number::Number;
-use crate::error::Result;
-use crate::op::{Kernel, Op, Setup, kernel};
+use crate::error::{Code, Result};
+use crate::op::{Inference, Kernel, Op, Setup, kernel};
 use crate::ops::shapes::concrete;
 use crate::tensor::{PartialShape, Tensor};
 
-pub const OPS: &[Op] =
-    &[Op::new("Cross", |node| node.set(0, crossed_shape([node.shape(0), node.shape(1)])?), cross)
-        .widening_halves(true)];
+pub const OPS: &[Op] = &[Op::new("Cross", cross_shape, cross).widening_halves(true)];
 
 fn crossed_shape([a, b]: [&PartialShape; 2]) -> Result<PartialShape> {
     let shape = a.merge(b)?;
-    shape.with_rank_at_least(1, "each operand")?.dim(-1).merge(3, "the last size and a vector's length")?;
-    Ok(shape)
+    let length = shape.with_rank_at_least(1, "each operand")?.dim(-1);
+    if length.agrees(3) {
+        Ok(shape)
+    } else {
+        Err(error!(FailedPrecondition, "vectors must have length 3, not {length}"))
+    }
+}
+
+fn cross_shape(node: &mut Inference) -> Result<()> {
+    node.set(0, crossed_shape([node.shape(0), node.shape(1)]).map_err(|error| error.with_code(Code::InvalidArgument))?)
 }
 
 fn cross(setup: &Setup) -> Result<Kernel> {

@@ -1,9 +1,9 @@
 //! Quotients and remainders.
 
 use num_complex::Complex;
-use num_traits::{Float, Zero};
+use num_traits::Float;
 
-use super::arithmetic::unaffected;
+use super::arithmetic::{unaffected, unless_zero};
 use crate::compute::elementwise::{Formula, Function, Term};
 use crate::compute::number::{Ordered, Real};
 use crate::error::Result;
@@ -12,8 +12,8 @@ use crate::op::{FormulaFn, NodeView, Op};
 pub const OPS: &[Op] = &[
     Op::elementwise("RealDiv", QUOTIENT).forwarding(|node, _| unaffected(node, 0, 1.0)),
     Op::elementwise("Div", either!(QUOTIENT, INTEGER_QUOTIENT)),
-    Op::elementwise("DivNoNan", binary!([floats, complexes] | a, b | if b.is_zero() { T::zero() } else { a.over(b) })),
-    Op::elementwise("Xdivy", binary!([floats, complexes] | a, b | if a.is_zero() { T::zero() } else { a.over(b) })),
+    Op::elementwise("DivNoNan", binary!([floats, complexes] | a, b | unless_zero(b, a.over(b)))),
+    Op::elementwise("Xdivy", binary!([floats, complexes] | a, b | unless_zero(a, a.over(b)))),
     Op::elementwise("Reciprocal", unary!([floats, complexes] | x | T::from(1.0).over(x))),
     Op::elementwise(
         "TruncateDiv",

@@ -3,10 +3,11 @@
 use num_complex::ComplexFloat;
 use num_traits::Zero;
 
+use super::arithmetic::unless_zero;
 use super::division::Quotient;
 use super::scalar;
 use crate::compute::elementwise::Function;
-use crate::compute::number::{Number, Real};
+use crate::compute::number::Real;
 use crate::compute::simd::Fma;
 use crate::compute::{math, trigonometry};
 use crate::op::Op;
@@ -51,23 +52,26 @@ pub const OPS: &[Op] = &[
     Op::elementwise(
         "Xlogy",
         either!(
-            surface!([floats] | fma, x, y | times_unless_zero(x, math::ln(fma, y))),
-            formula!([complexes] scalar::of_two::<T, Complex64>(|x, y| times_unless_zero(x, y.ln())))
+            surface!([floats] | fma, x, y | unless_zero(x, x * math::ln(fma, y))),
+            formula!([complexes] scalar::of_two::<T, Complex64>(|x, y| unless_zero(x, x * y.ln())))
         ),
     ),
     Op::elementwise(
         "Xlog1py",
         either!(
-            surface!([floats] | fma, x, y | times_unless_zero(x, math::ln_1p(fma, y))),
-            formula!([complexes] scalar::of_two::<T, Complex64>(|x, y| times_unless_zero(x, complex_ln_1p(y))))
+            surface!([floats] | fma, x, y | unless_zero(x, x * math::ln_1p(fma, y))),
+            formula!([complexes] scalar::of_two::<T, Complex64>(|x, y| unless_zero(x, x * complex_ln_1p(y))))
         ),
     ),
     // A gradient takes the function's result and the gradient of that.
-    Op::elementwise("SqrtGrad", binary!([floats, complexes] | y, dy | (dy * 0.5).over(y.conj()))),
-    Op::elementwise("RsqrtGrad", binary!([floats, complexes] | y, dy | dy * y.conj() * (y * y).conj() * -0.5)),
-    Op::elementwise("ReciprocalGrad", binary!([floats, complexes] | y, dy | -dy * (y * y).conj())),
-    Op::elementwise("TanhGrad", binary!([floats, complexes] | y, dy | dy * (1.0 - y * y).conj())),
-    Op::elementwise("SigmoidGrad", binary!([floats, complexes] | y, dy | dy * (y * (1.0 - y)).conj())),
+    Op::elementwise("SqrtGrad", binary!([floats, complexes] | y, dy | unless_zero(dy, (dy * 0.5).over(y.conj())))),
+    Op::elementwise(
+        "RsqrtGrad",
+        binary!([floats, complexes] | y, dy | unless_zero(dy, dy * y.conj() * (y * y).conj() * -0.5)),
+    ),
+    Op::elementwise("ReciprocalGrad", binary!([floats, complexes] | y, dy | unless_zero(dy, -dy * (y * y).conj()))),
+    Op::elementwise("TanhGrad", binary!([floats, complexes] | y, dy | dy * (1.0 - y * y))),
+    Op::elementwise("SigmoidGrad", binary!([floats, complexes] | y, dy | dy * y * (1.0 - y))),
 ];
 
 /// Uses `fast` throughout, and then `exact` for any angles that were too large for it.
@@ -86,11 +90,6 @@ fn periodic<T: Real>(fast: impl Fn(Fma, T) -> T + Send + Sync + 'static, exact: 
         }
     };
     Function::on_block(map).costing(8)
-}
-
-#[inline(always)]
-fn times_unless_zero<T: Number>(x: T, factor: T) -> T {
-    if x.is_zero() { T::zero() } else { x.times(factor) }
 }
 
 /// The mirror image in the diagonal, which turns an odd circular function into its hyperbolic twin.

@@ -20,6 +20,7 @@ const STRIP: usize = 256;
 type Search = fn(&Tensor, [usize; 2], &mut [i64]);
 
 fn extremum_shape(node: &mut Inference) -> Result<()> {
+    node.shape(1).with_rank::<0>("the axis")?;
     let shape = node.shape(0).map(|sizes| match node.integer(1, "the axis")? {
         _ if sizes.len() <= 1 => Ok(PartialShape::SCALAR),
         Some(axis) => Ok(without_axis(sizes, resolve_axis(axis, sizes.len())?).as_slice().into()),

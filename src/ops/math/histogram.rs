@@ -11,6 +11,7 @@ use crate::compute::rows::{Fold, NOWHERE, Routes, indices, scratch};
 use crate::error::Result;
 use crate::op::{Inference, Kernel, NodeView, Op, Setup, kernel};
 use crate::ops::shapes::scalar_size;
+use crate::ops::sparse::Sparse;
 use crate::tensor::{DType, Dim, Dims, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
@@ -100,7 +101,7 @@ fn sparse_bincount_shape(node: &mut Inference) -> Result<()> {
 fn sparse_bincount(setup: &Setup) -> Result<Kernel> {
     let counter = Counter::new(setup)?;
     kernel(move |inputs| {
-        let sparse = crate::ops::sparse::Sparse::new(&inputs[0], &inputs[1], &inputs[2])?;
+        let sparse = Sparse::at(inputs, 0)?;
         sparse.check_bounds()?;
         let operands = [&inputs[1], &inputs[3], &inputs[4]];
         match *sparse.shape {

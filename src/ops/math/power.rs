@@ -37,11 +37,7 @@ fn small_power(node: &NodeView, formula: &mut Formula, inputs: &[Term]) -> Resul
 }
 
 fn complex_power(base: Complex64, exponent: Complex64) -> Complex64 {
-    match (base.is_zero(), exponent.is_zero()) {
-        (_, true) => Complex64::ONE,
-        (true, _) if exponent.re > 0.0 => Complex64::ZERO,
-        _ => (exponent * base.ln()).exp(),
-    }
+    if base.is_zero() && exponent.re > 0.0 { Complex64::ZERO } else { (exponent * base.ln()).exp() }
 }
 
 fn integer_powers<T: Number + Into<i64>>(bases: &[T], exponents: &[T], out: &mut [T]) -> Result<()> {

@@ -54,13 +54,17 @@ pub fn reduced_axes(axes: &Tensor, rank: usize) -> Result<SmallVec<[bool; 8]>> {
 }
 
 fn reduction_shape(node: &mut Inference) -> Result<()> {
-    let (input, keeps_axes): (_, bool) = (node.shape(0), node.attr("keep_dims")?);
-    let (Some(sizes), Some(axes)) = (input.dims(), node.constant(1)) else {
-        return node.set(0, PartialShape::of_rank(input.rank().filter(|_| keeps_axes)));
+    node.set(0, reduced_shape(node.shape(0), node.constant(1), node.attr("keep_dims")?)?)
+}
+
+/// `axes` is absent if it is not known.
+pub fn reduced_shape(input: &PartialShape, axes: Option<&Tensor>, keeps_axes: bool) -> Result<PartialShape> {
+    let (Some(sizes), Some(axes)) = (input.dims(), axes) else {
+        return Ok(PartialShape::of_rank(input.rank().filter(|_| keeps_axes)));
     };
     let axes = sizes.iter().zip(reduced_axes(axes, sizes.len())?);
     let kept = axes.filter_map(|(&size, reduced)| if reduced { keeps_axes.then_some(Dim::ONE) } else { Some(size) });
-    node.set(0, kept.collect::<PartialShape>())
+    Ok(kept.collect())
 }
 
 /// `fold` leaves the reduced axes with size one.

@@ -1,7 +1,8 @@
 //! Ops that combine the rows which have the same segment id.
 
-use num_traits::Bounded;
+use num_traits::{Bounded, One};
 
+use super::cast::cast;
 use crate::compute::number::Number;
 use crate::compute::rows::{Fold, Folder, NOWHERE, Routes, filled, indices, position, positions, scratch, take};
 use crate::error::Result;
@@ -107,7 +108,7 @@ impl Reducer {
 fn start(fold: Fold, dtype: DType) -> Result<Tensor> {
     match fold {
         Fold::Sum => Tensor::zeros(dtype, &[]),
-        Fold::Product => with_dtype!(dtype, T in [numbers, halves] => Tensor::scalar(<T as num_traits::One>::one())),
+        Fold::Product => with_dtype!(dtype, T in [numbers, halves] => Tensor::scalar(T::one())),
         Fold::Maximum => with_dtype!(dtype, T in [reals, halves] => Tensor::scalar(<T as Bounded>::min_value())),
         Fold::Minimum => with_dtype!(dtype, T in [reals, halves] => Tensor::scalar(<T as Bounded>::max_value())),
     }
@@ -148,7 +149,7 @@ fn unsorted_kernel(setup: &Setup) -> Result<Kernel> {
     let dtype = setup.dtype(0);
     let working = if dtype.is_half() { DType::F32 } else { dtype };
     let Reducer { fold, folder, .. } = Reducer::new(setup.op, working)?;
-    let start = super::cast(&start(fold, dtype)?, working)?;
+    let start = cast(&start(fold, dtype)?, working)?;
     kernel(move |inputs| {
         let (data, ids, count) = (&inputs[0], &inputs[1], scalar_size(&inputs[2], "the number of segments")?);
         let shape = concrete([data, ids], |[data, ids]| Ok(rows_of(count, &after_prefix(data, ids)?)))?;
@@ -156,9 +157,9 @@ fn unsorted_kernel(setup: &Setup) -> Result<Kernel> {
         if !data.is_empty() {
             let target = |&id: &i64| if id < 0 { Ok(NOWHERE) } else { position(id, count, "segment id") };
             let targets = indices(ids)?.iter().map(target).collect::<Result<Vec<_>>>()?;
-            folder(&mut totals, Routes::to(&targets, data.len() / ids.len()), &super::cast(data, working)?);
+            folder(&mut totals, Routes::to(&targets, data.len() / ids.len()), &cast(data, working)?);
         }
-        super::cast(&totals, dtype)
+        cast(&totals, dtype)
     })
 }
 

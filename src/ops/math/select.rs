@@ -83,6 +83,9 @@ fn select_shape(node: &mut Inference) -> Result<()> {
 fn select(setup: &Setup) -> Result<Kernel> {
     let (program, broadcasts) = (setup.dtype(1).is_plain().then(|| setup.program()).transpose()?, setup.op != "Select");
     kernel(move |inputs| {
+        if inputs[0].rank() == 0 && inputs[1].shape() == inputs[2].shape() {
+            return Ok(inputs.take(if inputs[0].values()[0] { 1 } else { 2 }));
+        }
         let mut condition = inputs[0].clone();
         if !broadcasts {
             let mut shape = Dims::from_slice(condition.shape());

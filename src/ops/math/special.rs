@@ -12,8 +12,14 @@ use crate::tensor::PartialShape;
 pub const OPS: &[Op] = &[
     Op::elementwise("Erf", either!(curve!([f32] math::erf), formula!([f64] of_one::<T, _>(libm::erf)))),
     Op::elementwise("Erfc", either!(curve!([f32] math::erfc), formula!([f64] of_one::<T, _>(libm::erfc)))),
-    Op::elementwise("Erfinv", formula!([floats] of_one::<T, _>(special::erfinv))),
-    Op::elementwise("Ndtri", formula!([floats] of_one::<T, _>(special::ndtri))),
+    Op::elementwise(
+        "Erfinv",
+        either!(curve!([f32] special::erfinv_single), formula!([f64] of_one::<T, _>(special::erfinv))),
+    ),
+    Op::elementwise(
+        "Ndtri",
+        either!(curve!([f32] special::ndtri_single), formula!([f64] of_one::<T, _>(special::ndtri))),
+    ),
     Op::elementwise("Lgamma", formula!([floats] of_one::<T, _>(libm::lgamma))),
     Op::elementwise("Digamma", formula!([floats] of_one::<T, _>(special::digamma))),
     Op::elementwise("Polygamma", formula!([floats] of_two::<T, _>(special::polygamma))),

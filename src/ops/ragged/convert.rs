@@ -29,7 +29,7 @@ fn to_sparse(_: &Setup) -> Result<Kernel> {
         let is_whole = |(level, splits): (usize, &Splits)| splits.all_items() == (0..ragged.rows_at(level + 1));
         require!(ragged.levels.iter().enumerate().all(is_whole), "row splits must run from 0 to the number of items")?;
         let Ragged { levels, values } = &ragged;
-        let widths = levels.iter().map(|splits| splits.iter().map(|items| items.len()).max().unwrap_or(0));
+        let widths = levels.iter().map(Splits::longest_row);
         let shape: Dims =
             [ragged.rows_at(0)].into_iter().chain(widths).chain(values.shape()[1..].iter().copied()).collect();
         let mut entries = Tensor::blank(DType::I64, &[values.len(), shape.len()])?;
@@ -143,7 +143,7 @@ fn to_tensor(setup: &Setup) -> Result<Kernel> {
             _ => return Err(invalid!("the shape must be a vector or -1, not {:?}", inputs[0])),
         };
         let shape = concrete([values, default], |[values, default]| {
-            let widths = levels.iter().map(|splits| splits.iter().map(|items| items.len()).max().unwrap_or(0));
+            let widths = levels.iter().map(Splits::longest_row);
             let mut natural = [count].into_iter().chain(widths);
             partitions
                 .dense_shape(&wanted, values, default)?
@@ -161,13 +161,17 @@ fn to_tensor(setup: &Setup) -> Result<Kernel> {
 /// The row of a dense tensor of `shape` that each of at most `count` values goes to. What does not fit goes nowhere.
 fn dense_rows(levels: &[Splits], shape: &[usize], count: usize) -> Result<Vec<usize>> {
     let mut places: Vec<_> = (0..levels[0].rows()).map(|row| if row < shape[0] { row } else { NOWHERE }).collect();
-    for (splits, &width) in levels.iter().zip(&shape[1..]) {
-        let mut inner = scratch(splits.all_items().end, NOWHERE)?;
+    let held = levels[levels.len() - 1].all_items().end;
+    require!(held <= count, "the row partitions hold {held} values, but there are only {count}")?;
+    for (level, (splits, &width)) in levels.iter().zip(&shape[1..]).enumerate() {
+        // The next level may leave out empty rows at its end.
+        let mut inner = vec![NOWHERE; levels.get(level + 1).map_or(held, Splits::rows)];
         for (items, place) in splits.iter().zip(places).filter(|row| row.1 != NOWHERE) {
-            inner[items].iter_mut().zip(place * width..(place + 1) * width).for_each(|(slot, place)| *slot = place);
+            let slots = inner.iter_mut().skip(items.start).take(items.len());
+            slots.zip(place * width..(place + 1) * width).for_each(|(slot, place)| *slot = place);
         }
         places = inner;
     }
-    require!(places.len() <= count, "the row partitions hold {} values, but there are only {count}", places.len())?;
+
     Ok(places)
 }

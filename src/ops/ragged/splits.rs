@@ -42,6 +42,10 @@ impl Splits {
         self.0.windows(2).map(|ends| ends[0]..ends[1])
     }
 
+    pub fn longest_row(&self) -> usize {
+        self.iter().map(|items| items.len()).max().unwrap_or(0)
+    }
+
     /// Adds a row of `length` items.
     pub fn push(&mut self, length: usize) {
         self.0.push(self.all_items().end.saturating_add(length));

@@ -1,8 +1,9 @@
 //! A sparse tensor as ops take it: indices, values and a dense shape.
 
+use crate::compute::grid::strides_of;
 use crate::compute::rows::take;
 use crate::error::Result;
-use crate::op::{Inference, NodeView};
+use crate::op::{Inference, Inputs, NodeView};
 use crate::tensor::{DType, Dim, Dims, Tensor, element_count};
 
 /// An int64 matrix that has the index of an entry in each row.
@@ -83,7 +84,7 @@ impl<'a> Sparse<'a> {
     }
 
     /// The one whose parts are three inputs from `first` on.
-    pub fn at(inputs: &'a crate::op::Inputs, first: usize) -> Result<Self> {
+    pub fn at(inputs: &'a Inputs, first: usize) -> Result<Self> {
         Self::new(&inputs[first], &inputs[first + 1], &inputs[first + 2])
     }
 
@@ -98,7 +99,7 @@ impl<'a> Sparse<'a> {
     /// Each entry's offset in the dense form.
     pub fn offsets(&self) -> Result<Vec<usize>> {
         element_count(&self.shape)?;
-        self.indices.offsets(&self.shape, &crate::compute::grid::strides_of(&self.shape))
+        self.indices.offsets(&self.shape, &strides_of(&self.shape))
     }
 
     /// The indices and values of some entries, as seen from `origin`.

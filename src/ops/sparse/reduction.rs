@@ -5,17 +5,21 @@ use crate::compute::number::Real;
 use crate::compute::rows::{Fold, Routes, put, take};
 use crate::error::Result;
 use crate::op::{Inference, Kernel, Op, Setup, kernel};
-use crate::ops::math::reduced_axes;
-use crate::ops::shapes::unknown;
+use crate::ops::math::{reduced_axes, reduced_shape};
+
 use crate::tensor::{Dim, Dims, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::new("SparseReduceSum", unknown, reduce).widening_halves(true),
-    Op::new("SparseReduceMax", unknown, reduce).widening_halves(true),
+    Op::new("SparseReduceSum", dense_shape, reduce).widening_halves(true),
+    Op::new("SparseReduceMax", dense_shape, reduce).widening_halves(true),
     Op::new("SparseReduceSumSparse", |node| set_sparse(node, [Dim::UNKNOWN; 2]), reduce).widening_halves(true),
     Op::new("SparseReduceMaxSparse", |node| set_sparse(node, [Dim::UNKNOWN; 2]), reduce).widening_halves(true),
     Op::new("SparseSoftmax", softmax_shape, softmax).widening_halves(true),
 ];
+
+fn dense_shape(node: &mut Inference) -> Result<()> {
+    node.set(0, reduced_shape(&node.shape_in(2, "the dense shape")?, node.constant(3), node.attr("keep_dims")?)?)
+}
 
 fn reduce(setup: &Setup) -> Result<Kernel> {
     let folder = if setup.op.contains("Max") { Fold::Maximum } else { Fold::Sum }.folder(setup.dtype(1))?;

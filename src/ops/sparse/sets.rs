@@ -66,6 +66,10 @@ fn operation_shape(node: &mut Inference) -> Result<()> {
     });
     let rank = a?.merge(b?, "the operands' ranks")?;
     require!(rank.get().is_none_or(|rank| rank >= 2), "sets must have rank 2 or more, not {rank}")?;
+    if node.op == "DenseToDenseSetOperation" {
+        let [a, b] = [0, 1].map(|input| node.shape(input).map(|sizes| Ok(sizes[..sizes.len() - 1].into())));
+        a?.merge(&b?)?;
+    }
     set_sparse(node, [Dim::UNKNOWN, rank])
 }
 
