@@ -6,9 +6,9 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::import::Dialect;
-use super::{Draft, Graph, NodeId, Port};
+use super::{Draft, Graph, NodeId, Port, Shapes};
 use crate::error::{Result, suggestions};
-use crate::op::{Argument, Attrs, OpType, Registry, Signature};
+use crate::op::{Argument, Attrs, Fact, OpType, Registry, Signature};
 use crate::proto::{self, FunctionDef, FunctionDefLibrary, FunctionHeader, GradientDef};
 
 pub struct Function {
@@ -37,6 +37,10 @@ impl Function {
         self.op_type.name()
     }
 
+    pub(super) fn encoded_len(&self) -> usize {
+        self.encoded.len()
+    }
+
     /// The definition, with its maps sorted so that equal functions compare equal.
     fn canonical(&self) -> Result<FunctionDef> {
         let mut def: FunctionDef = proto::decode("FunctionDef", self.encoded.clone())?;
@@ -49,18 +53,25 @@ impl Function {
 
     /// Builds the body for a call from `caller`. `bindings` give the function's own attributes.
     pub fn instantiate(&self, caller: &Graph, bindings: &Attrs) -> Result<Body> {
-        self.build_body(caller, bindings.clone())
+        self.build_body(caller, bindings.clone(), Shapes::Skipped, &[])
             .map_err(|error| error.within(format_args!("function '{}'", self.name())))
     }
 
-    fn build_body(&self, caller: &Graph, mut bindings: Attrs) -> Result<Body> {
+    /// `known` is what inference may assume of the arguments.
+    pub(super) fn build_body(
+        &self,
+        caller: &Graph,
+        mut bindings: Attrs,
+        shapes: Shapes,
+        known: &[&Fact],
+    ) -> Result<Body> {
         let def: FunctionDef = proto::decode("FunctionDef", self.encoded.clone())?;
         let signature = &self.op_type.signature;
         signature.complete(&mut bindings)?;
         if let Some(list) = signature.inputs.iter().find(|argument| argument.is_list()) {
             return Err(error!(Unimplemented, "its argument '{}' is a list", list.name));
         }
-        let mut graph = Graph { library: caller.library.clone(), infers_shapes: false, ..Graph::new(caller.registry) };
+        let mut graph = Graph { library: caller.library.clone(), shapes, ..Graph::new(caller.registry) };
         graph.versions.producer = caller.versions.producer;
         let placeholder = graph.op_type("Placeholder")?;
         for (argument, dtype) in signature.inputs.iter().zip(Argument::dtypes(&signature.inputs, &bindings)?) {
@@ -76,6 +87,10 @@ impl Function {
                 control_inputs: Vec::new(),
                 annotations: None,
             })?;
+        }
+        for (node, fact) in graph.nodes.iter_mut().zip(known).filter(|(node, fact)| node.outputs[0].dtype == fact.dtype)
+        {
+            node.outputs[0] = Fact::clone(fact);
         }
         graph.import_nodes(
             def.node_def,

@@ -150,6 +150,7 @@ impl<'a> Importer<'a> {
         for (index, def) in defs.iter().enumerate() {
             require!(index_of.insert(def.name.as_str(), index).is_none(), "two nodes are named '{}'", def.name)?;
             require!(!def.op.is_empty(), "node '{}' names no op", def.name)?;
+            check_node_name(&def.name).map_err(|error| at_node(error, &def.name, &def.op))?;
         }
         let mut input_map = HashMap::default();
         for ((node, index), &port) in &options.input_map {
@@ -274,7 +275,8 @@ impl<'a> Importer<'a> {
 
     fn add(&mut self, index: usize, mut draft: Draft) -> Result<()> {
         let recorded = draft.attrs.remove("_output_shapes");
-        let node = self.graph.add_from_version(draft, self.producer)?;
+        // Recorded shapes spare a SavedModel the decoding of functions that may never run.
+        let node = self.graph.add_from_version(draft, self.producer, recorded.is_none())?;
         self.ids[index] = node;
         for (shape, index) in recorded.as_ref().and_then(Vec::<&PartialShape>::from_attr).into_iter().flatten().zip(0..)
         {

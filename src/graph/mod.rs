@@ -1,5 +1,6 @@
 //! Graphs: append-only lists of checked nodes, with a library of functions.
 
+mod call_shapes;
 mod description;
 mod export;
 mod format;
@@ -100,8 +101,16 @@ pub struct Graph {
     pub versions: VersionDef,
     nodes: Vec<Node>,
     by_name: HashMap<Name, NodeId>,
-    /// Off for function bodies, whose shapes only a plan can know.
-    infers_shapes: bool,
+    shapes: Shapes,
+}
+
+/// How a graph infers its shapes.
+enum Shapes {
+    Inferred,
+    /// In a function's body, for the sake of one call.
+    InferredForCall(call_shapes::Budget),
+    /// In a function's body for a plan, which infers its own.
+    Skipped,
 }
 
 /// Stands for an input that a later node gives.
@@ -116,7 +125,7 @@ impl Graph {
             versions,
             nodes: Vec::new(),
             by_name: HashMap::default(),
-            infers_shapes: true,
+            shapes: Shapes::Inferred,
         }
     }
 
@@ -172,12 +181,13 @@ impl Graph {
 
     /// Completes, checks and appends a node. On failure the graph is as it was.
     pub fn add(&mut self, draft: Draft) -> Result<NodeId> {
-        self.add_from_version(draft, self.versions.producer)
+        self.add_from_version(draft, self.versions.producer, true)
     }
 
-    fn add_from_version(&mut self, mut draft: Draft, producer: i32) -> Result<NodeId> {
-        let (input_dtypes, outputs) =
-            self.check(&mut draft, producer).map_err(|error| at_node(error, &draft.name, draft.op.name()))?;
+    fn add_from_version(&mut self, mut draft: Draft, producer: i32, looks_into_calls: bool) -> Result<NodeId> {
+        let (input_dtypes, outputs) = self
+            .check(&mut draft, producer, looks_into_calls)
+            .map_err(|error| at_node(error, &draft.name, draft.op.name()))?;
         let Draft { name, op, device, attrs, inputs, control_inputs, annotations } = draft;
         let (id, attrs, consumers) = (self.nodes.len() as NodeId, Arc::new(attrs), SmallVec::new());
         let node =
@@ -190,9 +200,9 @@ impl Graph {
         Ok(id)
     }
 
-    fn check(&self, draft: &mut Draft, producer: i32) -> Result<(DTypes, Facts)> {
+    fn check(&self, draft: &mut Draft, producer: i32, looks_into_calls: bool) -> Result<(DTypes, Facts)> {
         let signature = &draft.op.signature;
-        name::check_node_name(&draft.name)?;
+
         require!(self.find(&draft.name).is_none(), "the graph already has a node of this name")?;
         if let Some(version) =
             signature.def.deprecation.as_ref().map(|since| since.version).filter(|&version| producer >= version)
@@ -222,14 +232,12 @@ impl Graph {
             signature.check_input(&draft.attrs, index, dtype, inputs[index].dtype)?;
         }
         let is_generic = draft.attrs.iter().any(|(_, value)| matches!(value, op::AttrValue::Placeholder(_)));
-        let outputs = if self.infers_shapes && !is_generic {
-            let (name, attrs) = (&*draft.name, &draft.attrs);
-            op::infer(
-                &draft.op,
-                NodeView { name, op: signature.name(), attrs, inputs: &inputs, output_dtypes: &output_dtypes },
-            )?
-        } else {
+        let (name, attrs) = (&*draft.name, &draft.attrs);
+        let node = NodeView { name, op: signature.name(), attrs, inputs: &inputs, output_dtypes: &output_dtypes };
+        let outputs = if matches!(self.shapes, Shapes::Skipped) || is_generic {
             output_dtypes.iter().map(|&dtype| Fact::new(dtype, PartialShape::UNKNOWN)).collect()
+        } else {
+            looks_into_calls.then(|| self.call_facts(node)).flatten().map_or_else(|| op::infer(&draft.op, node), Ok)?
         };
         Ok((input_dtypes, outputs))
     }

@@ -3,18 +3,28 @@
 use std::arch::asm;
 
 /// Sets the mode on this thread, and restores the old one when dropped.
-pub struct FlushDenormals(Mode);
+pub struct Denormals(Mode);
 
-impl FlushDenormals {
+impl Denormals {
     #[inline]
-    pub fn new() -> Self {
+    pub(super) fn flush() -> Self {
+        Self::set(|mode| mode | FLUSH)
+    }
+
+    /// For library code that scales values through the denormal range, and is wrong without it.
+    pub fn keep() -> Self {
+        Self::set(|mode| mode & !FLUSH)
+    }
+
+    #[inline]
+    fn set(change: impl FnOnce(Mode) -> Mode) -> Self {
         let old = mode();
-        set_mode(old | FLUSH);
+        set_mode(change(old));
         Self(old)
     }
 }
 
-impl Drop for FlushDenormals {
+impl Drop for Denormals {
     #[inline]
     fn drop(&mut self) {
         set_mode(self.0);

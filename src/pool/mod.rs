@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
 
-use self::denormals::FlushDenormals;
+pub use self::denormals::Denormals;
 use crate::error::Result;
 
 /// The least work worth handing to another thread, in simple element operations: a few microseconds.
@@ -46,7 +46,7 @@ pub fn scope<R>(threads: usize, run: impl FnOnce() -> R) -> R {
         }
     }
     let _restore = Restore(BUDGET.replace(Budget { threads, counted: false }));
-    let _flush = FlushDenormals::new();
+    let _flush = Denormals::flush();
     run()
 }
 

@@ -15,7 +15,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::{FlushDenormals, share_of};
+use super::{Denormals, share_of};
 
 /// How long an idle worker looks for a job before it sleeps. This spans the serial steps of a run.
 const PATIENCE: Duration = Duration::from_micros(300);
@@ -130,7 +130,7 @@ impl Pool {
     }
 
     fn serve(&self, index: usize) {
-        let _flush = FlushDenormals::new();
+        let _flush = Denormals::flush();
         let (mut last_job, mut idle_since) = (0, Instant::now());
         loop {
             last_job = self.enter_next_job(index, last_job, idle_since);

@@ -160,15 +160,13 @@ fn check_request(graph: &Graph, request: Request, feeds: &[&Tensor]) -> Result<(
         "a run needs something to fetch, or a target"
     )?;
     require!(request.feeds.len() == feeds.len(), "there are {} values for {} feeds", feeds.len(), request.feeds.len())?;
-    request
-        .fetches
-        .iter()
-        .try_for_each(|&port| graph.fact(port).map(drop).map_err(|error| invalid!("cannot fetch from {error}")))?;
+    request.fetches.iter().try_for_each(|&port| graph.fact(port).map(drop))?;
     let mut fed = foldhash::HashSet::default();
     for (&port, value) in request.feeds.iter().zip(feeds) {
-        let (node, dtype) =
-            (graph.node(port.node), graph.fact(port).map_err(|error| invalid!("cannot feed {error}"))?.dtype.base());
-        require!(fed.insert(port), "'{}' is fed twice", TensorName { node: &node.name, index: port.index })?;
+        let (node, dtype) = (graph.node(port.node), graph.fact(port)?.dtype.base());
+        let name = TensorName { node: &node.name, index: port.index };
+        require!(fed.insert(port), "'{name}' is fed twice")?;
+        require!(!request.fetches.contains(&port), "'{name}' is both fed and fetched")?;
         let checked = require!(value.dtype() == dtype, "output {} is {dtype}, but was fed {value:?}", port.index);
         checked.map_err(|error| at_node(error, &node.name, node.op.name()))?;
     }

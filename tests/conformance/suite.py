@@ -32,6 +32,7 @@ REALS = FLOATS + INTEGERS
 NUMBERS = REALS + COMPLEXES
 SPECIAL = np.float32([np.nan, np.inf, -np.inf, 0.0, -0.0, 1, -1, 0.5, -2.5])
 
+tf.get_logger().setLevel("ERROR")
 CASES = []
 random = np.random.default_rng(0)
 counts = Counter()

@@ -7,7 +7,7 @@ use super::list_shapes as shapes;
 use super::variant::{holding, object, unwrap};
 use crate::error::Result;
 use crate::op::{Inputs, Kernel, Op, Outputs, Setup, kernel};
-use crate::ops::shapes::{scalar, unknown};
+use crate::ops::shapes::scalar;
 use crate::tensor::{DType, Object, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
@@ -18,7 +18,7 @@ pub const OPS: &[Op] = &[
     Op::new("TensorListScatterV2", shapes::created::<2>, |setup| typed(setup, scatter)),
     Op::new("TensorListSplit", shapes::split, |setup| typed(setup, split)),
     Op::new("TensorListLength", scalar, |_| kernel(|inputs| Tensor::scalar(List::any(&inputs[0])?.items.len() as i32))),
-    Op::new("TensorListElementShape", unknown, element_shape),
+    Op::new("TensorListElementShape", shapes::element_shape, element_shape),
     Op::new("TensorListGetItem", shapes::get_item, |setup| typed(setup, get_item)),
     Op::new("TensorListGather", shapes::gather, |setup| typed(setup, gather)),
     Op::new("TensorListStack", shapes::stack, stack),

@@ -73,6 +73,11 @@ pub fn resized(node: &mut Inference) -> Result<()> {
     node.set(0, PartialShape::SCALAR)
 }
 
+pub fn element_shape(node: &mut Inference) -> Result<()> {
+    let rank = node.inputs[0].contents.as_deref().and_then(|items| items.first()?.shape.rank());
+    rank.map_or(Ok(()), |rank| node.set(0, [rank]))
+}
+
 pub fn get_item(node: &mut Inference) -> Result<()> {
     node.set(0, items_with(node, 2)?)
 }

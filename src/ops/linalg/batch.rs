@@ -8,7 +8,7 @@ use crate::compute::copy::broadcast_to;
 use crate::compute::elementwise::broadcast_shape;
 use crate::compute::number::Number;
 use crate::error::Result;
-use crate::pool::{self, Shared};
+use crate::pool::{self, Denormals, Shared};
 use crate::tensor::{Complex32, Complex64, Dim, Dims, PartialShape, Tensor};
 
 /// A float or a complex number.
@@ -100,6 +100,8 @@ pub fn map_matrices<T: Scalar, const N: usize, const M: usize>(
     let count = if results.iter().all(Tensor::is_empty) { 0 } else { batch.iter().product() };
     let [rows, columns] = all_sides[0];
     pool::try_ranges(count, (rows * columns).saturating_mul(rows.min(columns)).saturating_add(500), |mut entries| {
+        // faer's complex division scales by the smallest normal number.
+        let _mode = Denormals::keep();
         entries.try_for_each(|entry| {
             let input = |index: usize| {
                 let [rows, columns] = all_sides[index];

@@ -79,7 +79,6 @@ fn triangular_solve<T: Scalar>(setup: &Setup) -> Result<Kernel> {
             [&matrices, &right],
             [&solution_sides(&matrices, &right)?],
             |[matrix, right], [mut out]| {
-                check_pivots(matrix)?;
                 out.copy_from(right);
                 match (is_lower, is_adjoint) {
                     (true, false) => matrix.solve_lower_triangular_in_place(out),

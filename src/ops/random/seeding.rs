@@ -24,6 +24,7 @@ pub const OPS: &[Op] = &[
 ];
 
 const PHILOX: i32 = 1;
+const THREEFRY: i32 = 2;
 const AUTOMATIC: i32 = 3;
 /// The blocks that a stateful stream sets aside for each value, which is enough for any rejection sampling.
 pub const BLOCKS_A_VALUE: u128 = 256;
@@ -99,7 +100,11 @@ fn wide(low: u64, high: u64) -> u128 {
 
 fn check_algorithm(algorithm: &Tensor) -> Result<()> {
     let algorithm = *algorithm.to_scalar::<i32>("the algorithm")?;
-    require!(matches!(algorithm, PHILOX | AUTOMATIC), "algorithm {algorithm} is not supported; {PHILOX} is Philox")
+    match algorithm {
+        PHILOX | AUTOMATIC => Ok(()),
+        THREEFRY => Err(error!(Unimplemented, "ThreeFry needs XLA; use algorithm {PHILOX}, Philox")),
+        _ => Err(invalid!("there is no algorithm {algorithm}; {PHILOX} is Philox")),
+    }
 }
 
 /// A well-mixed stream from two integers, which are often small.

@@ -87,13 +87,13 @@ impl Filterbank {
         let (spacing, hertz_a_bin) =
             ((mel(highest) - mel(lowest)) / (filters + 1) as f64, 0.5 * sample_rate / (bins - 1) as f64);
         let (first_bin, last_bin) = ((1.5 + lowest / hertz_a_bin) as usize, (highest / hertz_a_bin) as usize);
-        require!(last_bin < bins, "upper_frequency_limit {highest} is above half the sample rate {sample_rate}")?;
+
         let share = |bin: usize| {
             let position = (mel(bin as f64 * hertz_a_bin) - mel(lowest)) / spacing;
             let upper = ((position.ceil() - 1.0) as usize).min(filters);
             (upper, (upper + 1) as f64 - position)
         };
-        Ok(Self { first_bin, shares: (first_bin..=last_bin).map(share).collect() })
+        Ok(Self { first_bin, shares: (first_bin..=last_bin.min(bins - 1)).map(share).collect() })
     }
 
     /// `energies` has a spare entry at each end.

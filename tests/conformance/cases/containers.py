@@ -173,7 +173,7 @@ def stack(x, actions, most=-1):
     return in_order(*(choices[action] for action in actions))
 
 
-for actions, most in [("++--x", -1), ("+--", -1), ("++", 1)]:
+for actions, most in [("++--x", -1), ("+--", -1), ("++--", 1)]:
     graph("stack", lambda x, actions=actions, most=most: stack(x, actions, most), normal(2))
 
 

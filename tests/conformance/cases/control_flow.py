@@ -4,7 +4,7 @@ import numpy as np
 import tensorflow as tf
 from suite import graph, hide, normal, op, some
 
-v1, raw = tf.compat.v1, tf.raw_ops
+v1, raw, function = tf.compat.v1, tf.raw_ops, tf.function(autograph=False)
 
 
 @contextlib.contextmanager
@@ -96,8 +96,8 @@ both("long_loop", repeat, normal(3), 500, timed=True)
 for index in (-1, 0, 1, 2, 9):
     graph("case", lambda x, i: tf.switch_case(i, [lambda: x, lambda: -x, lambda: x * x]), normal(2), index)
     graph("case_state", lambda i: tf.switch_case(i, [lambda: tf.random.uniform([], seed=1), lambda: 2.0]), index)
-graph("call", with_gradient(tf.function(lambda x: tf.function(tf.tanh)(x) * x)), normal(3))
-graph("stateful_call", lambda: tf.function(v1.Variable(1.0, use_resource=True).assign_add)(2.0), runs=3)
+graph("call", with_gradient(function(lambda x: function(tf.tanh)(x) * x)), normal(3))
+graph("stateful_call", lambda: function(v1.Variable(1.0, use_resource=True).assign_add)(2.0), runs=3)
 graph("trigger", lambda x: raw.ControlTrigger(), normal(1))
 graph("fake", lambda: tf.size(hide(raw.FakeParam(dtype=tf.float32, shape=[2, 3]))))
 

@@ -25,6 +25,7 @@ for dtype in DTYPES:
     for name in ["MatrixDeterminant", "LogMatrixDeterminant"]:
         op(name, normal(3, 4, 4, dtype=dtype), **LOOSE)
     op("Lu", regular(2, 4, 4, dtype=dtype)[:, [2, 0, 3, 1]], **LOOSE)
+    op("MatrixInverse", normal(20, 3, 3, dtype=dtype), **LOOSE)
     for adjoint in BOTH:
         op("MatrixInverse", regular(2, 5, 5, dtype=dtype), adjoint=adjoint, **LOOSE)
         op("MatrixSolve", regular(2, 5, 5, dtype=dtype), normal(2, 5, 3, dtype=dtype), adjoint=adjoint, **LOOSE)
@@ -41,11 +42,15 @@ for dtype in DTYPES:
 
 SQUARE = ["Cholesky", "MatrixSquareRoot", "MatrixDeterminant", "LogMatrixDeterminant", "Lu", "MatrixInverse"]
 for name in SQUARE:
-    for matrix in [normal(0, 3, 3), normal(2, 0, 0), normal(2, 3), normal(3), np.zeros((2, 2), np.float32)]:
+    for matrix in [normal(0, 3, 3), normal(2, 0, 0), normal(2, 3), normal(3)]:
         op(name, matrix)
     op(name, positive(100, 100) / 400, timed=True, tolerance=1e-3)
     op(name, positive(500, 4, 4), timed=True, tolerance=1e-3)
-op("Cholesky", [[1.0, 2.0], [2.0, 1.0]])
+for name in SQUARE[2:]:
+    op(name, np.zeros((2, 2), np.float32))
+op("MatrixSquareRoot", np.zeros((2, 2), np.float32), differs=("the root of zero is zero, not NaN", 0))
+# The reference leaves the upper triangle unwritten when it fails.
+graph("not_positive", lambda x: tf.linalg.cholesky(x)[:, 0], [[1.0, 2.0], [2.0, 1.0]])
 op("MatrixSolveLs", np.ones((3, 2), np.float32), normal(3, 1), np.float64(0), fast=False, **LOOSE)
 op("MatrixSolveLs", np.zeros((3, 2), np.float32), normal(3, 1), np.float64(0))
 op("TridiagonalSolve", np.zeros((3, 3), np.float32), normal(3, 1))

@@ -23,7 +23,7 @@ for attrs in [
     {},
     {"filterbank_channel_count": 10, "dct_coefficient_count": 10, "lower_frequency_limit": 0.0},
     {"upper_frequency_limit": 8000.0},
-    {"upper_frequency_limit": 9000.0},
+    {"upper_frequency_limit": 9000.0, "differs": ("past half the sample rate, the reference gives only zeros", 0)},
     {"dct_coefficient_count": 50},
 ]:
     op("Mfcc", uniform(0, 9, 2, 3, 257), 16000, **attrs)

@@ -1,0 +1,90 @@
+# Needs Rust, a C compiler, make and Python. Other tools go into TOOLS when a target first needs them.
+PREFIX ?= /usr/local
+MODEL ?= bindings/c/samples/xor_model
+PROFILE ?= release
+TOOLS ?= target/tools
+
+BUILD := target/$(PROFILE:dev=debug)
+STAGE := $(CURDIR)/target/stage
+CHECKERS := $(abspath $(TOOLS))/checkers
+REFERENCE := $(abspath $(TOOLS))/reference
+REFERENCE_PYTHON := TF_CPP_MIN_LOG_LEVEL=3 $(REFERENCE)/bin/python
+C_SOURCES := $(shell find bindings/c tests benches include/tenrill -name '*.c' -o -name '*.cc' -o -name '*.h')
+export PYTHONDONTWRITEBYTECODE := 1
+
+.PHONY: build install stage demo test conformance lint format bench bench-ops generated signatures models clean
+
+build:
+	cargo build --locked --profile $(PROFILE)
+
+install: build
+	sh scripts/install.sh $(BUILD) '$(DESTDIR)$(PREFIX)'
+
+# The demo and the tests use the library as it is installed.
+stage: build
+	sh scripts/install.sh $(BUILD) '$(STAGE)'
+
+demo: stage
+	$(CC) -std=c11 -Wall -Werror -O1 -I'$(STAGE)/include' bindings/c/samples/demo.c -o target/demo \
+	  -L'$(STAGE)/lib' -Wl,-rpath,'$(STAGE)/lib' -ltenrill
+	target/demo '$(MODEL)'
+
+# $(call ctest,FOLDER,CMAKE OPTIONS)
+define ctest
+	$(CHECKERS)/bin/cmake -S tests -B $(1) --log-level=WARNING $(2)
+	$(CHECKERS)/bin/cmake --build $(1) --parallel 2 -- --quiet
+	$(CHECKERS)/bin/ctest --test-dir $(1) --output-on-failure --no-tests=error
+endef
+
+test: stage $(CHECKERS)/ready
+	cargo test --locked
+	TENRILL_ISA=avx2 cargo test --locked --lib --test rewrites
+	TENRILL_ISA=portable cargo test --locked --lib --test rewrites
+	$(call ctest,target/ctest,-DPREFIX='$(STAGE)')
+
+conformance: stage $(CHECKERS)/ready $(REFERENCE)/ready
+	$(call ctest,target/ctest-reference,-DREFERENCE=ON -DPREFIX='$(REFERENCE)/c' -DSWAP_PREFIX='$(STAGE)')
+	$(REFERENCE_PYTHON) tests/conformance/interchange.py '$(STAGE)/lib/libtenrill.so'
+	$(REFERENCE_PYTHON) tests/conformance/run_ops.py '$(STAGE)/lib/libtenrill.so'
+
+lint: $(CHECKERS)/ready
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+	$(CHECKERS)/bin/clang-format --dry-run -Werror $(C_SOURCES)
+	$(CHECKERS)/bin/shellcheck .ci/run scripts/*.sh tests/c/*.sh
+	$(CHECKERS)/bin/ruff format --check
+	$(CHECKERS)/bin/ruff check
+	$(CHECKERS)/bin/mypy --strict --ignore-missing-imports --allow-untyped-calls --cache-dir target/mypy scripts benches
+
+format: $(CHECKERS)/ready
+	cargo fmt
+	$(CHECKERS)/bin/clang-format -i $(C_SOURCES)
+	$(CHECKERS)/bin/ruff format
+
+# ONLY picks workloads or ops by name, with wildcards.
+bench: stage $(REFERENCE)/ready
+	$(REFERENCE_PYTHON) benches/compare.py '$(STAGE)/lib/libtenrill.so' '$(REFERENCE)/c/lib/libtensorflow.so' $(ONLY)
+
+bench-ops: stage $(REFERENCE)/ready
+	$(REFERENCE_PYTHON) tests/conformance/run_ops.py '$(STAGE)/lib/libtenrill.so' $(ONLY) --time small
+	$(REFERENCE_PYTHON) tests/conformance/run_ops.py '$(STAGE)/lib/libtenrill.so' $(ONLY) --time large
+
+# include/tenrill.h and docs/ops.md.
+generated:
+	TENRILL_UPDATE=1 cargo test --locked --test project
+
+signatures: $(REFERENCE)/ready
+	$(REFERENCE_PYTHON) scripts/update_signatures.py '$(REFERENCE)/c/lib/libtensorflow.so' >target/signatures.txt
+	mv target/signatures.txt src/op/signatures.txt
+
+models: $(REFERENCE)/ready
+	$(REFERENCE_PYTHON) scripts/make_models.py
+
+$(CHECKERS)/ready: scripts/tools.sh
+	sh scripts/tools.sh checkers '$(CHECKERS)'
+
+$(REFERENCE)/ready: scripts/tools.sh
+	sh scripts/tools.sh reference '$(REFERENCE)'
+
+clean:
+	rm -rf target

@@ -1,0 +1,87 @@
+"""Prints Tenrill beside TensorFlow as a Markdown table: compare.py TENRILL TENSORFLOW [PATTERN...].
+
+Tenrill runs at its defaults, and TensorFlow at the fastest of four settings. Results must agree to be timed.
+"""
+
+import fnmatch
+import hashlib
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from statistics import geometric_mean, median
+
+import numpy as np
+from workloads import WORKLOADS, export
+
+HERE = Path(__file__).resolve().parent
+HOME = HERE.parent / "target/bench"
+API_JOBS = ["build_graph", "import_graph"]
+SETTINGS = [{"TF_ENABLE_ONEDNN_OPTS": onednn, **inline} for onednn in "01" for inline in ({}, {"RUN_INLINE": "1"})]
+ROUNDS, SECONDS, TOLERANCE = 3, 1.0, 1e-3
+
+Figures = dict[str, float]
+
+
+def prepare(name: str) -> tuple[Path, list[str]]:
+    """The job's folder and its arguments. A model is exported once for each version of workloads.py."""
+    folder = HOME / hashlib.sha256((HERE / "workloads.py").read_bytes()).hexdigest()[:8] / name
+    folder.mkdir(parents=True, exist_ok=True)
+    if name in API_JOBS:
+        return folder, [name]
+    names = folder / "names.json"
+    if not names.exists():
+        names.write_text(json.dumps(export(WORKLOADS[name], folder)))
+    return folder, ["model", *json.loads(names.read_text())]
+
+
+def compare(name: str, ours: Path, theirs: Path) -> tuple[Figures, Figures]:
+    folder, arguments = prepare(name)
+
+    def measure(library: Path, settings: dict[str, str], seconds: float = SECONDS) -> Figures:
+        command = [str(HOME / "measure"), str(library), str(seconds), *arguments]
+        done = subprocess.run(command, cwd=folder, env=os.environ | settings, capture_output=True, text=True)
+        if done.returncode:
+            sys.exit(f"{name} failed on {library}: {done.stderr}")
+        return dict(json.loads(done.stdout))
+
+    best = min(SETTINGS, key=lambda settings: measure(theirs, settings, SECONDS / 2)["warm"])
+    if name not in API_JOBS:
+        expected = np.fromfile(folder / "output.bin", np.float32)
+        measure(ours, {}, 0)
+        error = np.abs(np.fromfile(folder / "output.bin", np.float32) - expected).max()
+        if not error <= TOLERANCE * np.abs(expected).max():
+            sys.exit(f"{name}: the results differ by {error}")
+    rounds = [(measure(theirs, best), measure(ours, {})) for _ in range(ROUNDS)]
+    reference, own = ({key: median(pair[side][key] for pair in rounds) for key in rounds[0][0]} for side in (0, 1))
+    return reference, own
+
+
+def main() -> None:
+    ours, theirs, patterns = Path(sys.argv[1]).resolve(), Path(sys.argv[2]).resolve(), sys.argv[3:] or ["*"]
+    HOME.mkdir(parents=True, exist_ok=True)
+    build = ["cc", "-O2", "-Wall", "-Werror", f"-I{HERE.parent}/include", f"{HERE}/measure.c", "-ldl"]
+    subprocess.run([*build, "-o", HOME / "measure"], check=True)
+    names = [name for name in [*API_JOBS, *WORKLOADS] if any(fnmatch.fnmatch(name, pattern) for pattern in patterns)]
+    for name in names:
+        prepare(name)
+
+    print("Each cell is TensorFlow / Tenrill.\n")
+    print("| workload | warm run, ms | to first result, ms | peak memory, MB |\n|---|---|---|---|")
+    groups: dict[str, list[float]] = {}
+    for name in names:
+        reference, own = compare(name, ours, theirs)
+        cells = [
+            f"{scale * reference[key]:.4g} / {scale * own[key]:.4g} = **{reference[key] / own[key]:.1f}x**"
+            for key, scale in (("warm", 1e3), ("first", 1e3), ("megabytes", 1))
+        ]
+        print("|", " | ".join([name, *cells]), "|", flush=True)
+        group = "graph calls" if name in API_JOBS else "large networks" if WORKLOADS[name].is_large else "small graphs"
+        groups.setdefault(group, []).append(reference["warm"] / own["warm"])
+    means = (f"{group} {geometric_mean(ratios):.1f}x" for group, ratios in groups.items())
+    print(f"\nGeometric means of the warm runs: {', '.join(means)}.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,106 @@
+"""The models that `make bench` times. Each has one input and one float output, and random weights."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import tensorflow as tf
+from keras import applications, layers
+from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
+
+
+@dataclass
+class Workload:
+    # Whether its time goes on arithmetic, rather than on the cost of each call and op.
+    is_large: bool
+    build: Callable[[], Any]
+    batch: int = 1
+
+
+def dense(*widths: int) -> Any:
+    hidden = [layers.Dense(width, "relu") for width in widths[1:-1]]
+    return keras.Sequential([keras.Input(widths[:1]), *hidden, layers.Dense(widths[-1])])
+
+
+def classifier(application: Callable[..., Any]) -> Callable[[], Any]:
+    return lambda: application(weights=None, classifier_activation=None)
+
+
+def text_encoder(tokens: int = 128, width: int = 384, depth: int = 6, heads: int = 12) -> Any:
+    ids = keras.Input([tokens], dtype="int32")
+    x = layers.LayerNormalization()(layers.Embedding(30522, width)(ids))
+    for _ in range(depth):
+        x = layers.LayerNormalization()(x + layers.MultiHeadAttention(heads, width // heads)(x, x))
+        x = layers.LayerNormalization()(x + layers.Dense(width)(layers.Dense(4 * width, "gelu")(x)))
+    return keras.Model(ids, x)
+
+
+def recurrent(cell: Callable[..., Any]) -> Callable[[], Any]:
+    return lambda: keras.Sequential([keras.Input([100, 32]), cell(128, return_sequences=True), cell(128), layers.Dense(8)])
+
+
+def unet() -> Any:
+    x = image = keras.Input([128, 128, 3])
+    skips = []
+    for filters in (24, 48, 96):
+        skips.append(layers.Conv2D(filters, 3, padding="same", activation="relu")(x))
+        x = layers.MaxPool2D()(skips[-1])
+    for skip in reversed(skips):
+        x = layers.Concatenate()([layers.Conv2DTranspose(skip.shape[-1], 2, 2)(x), skip])
+        x = layers.Conv2D(skip.shape[-1], 3, padding="same", activation="relu")(x)
+    return keras.Model(image, layers.Conv2D(1, 1)(x))
+
+
+def dilated_audio() -> Any:
+    samples = keras.Input([4000, 1])
+    x = layers.Conv1D(40, 1)(samples)
+    for rate in (1, 2, 4, 8, 16, 32):
+        value, gate = (layers.Conv1D(40, 2, padding="causal", dilation_rate=rate, activation=a)(x) for a in ("tanh", "sigmoid"))
+        x = x + layers.Conv1D(40, 1)(value * gate)
+    return keras.Model(samples, x)
+
+
+WORKLOADS = {
+    "one_add": Workload(False, lambda: keras.Sequential([keras.Input([1]), layers.Lambda(lambda x: x + x)])),
+    "mlp_one_row": Workload(False, lambda: dense(16, 64, 64, 4)),
+    "lstm": Workload(False, recurrent(layers.LSTM)),
+    "gru": Workload(False, recurrent(layers.GRU)),
+    "mlp_batch": Workload(True, lambda: dense(784, 512, 256, 10), batch=256),
+    "mobilenet_v2": Workload(True, classifier(applications.MobileNetV2)),
+    "efficientnet_b0": Workload(True, classifier(applications.EfficientNetB0)),
+    "resnet50": Workload(True, classifier(applications.ResNet50)),
+    "densenet121": Workload(True, classifier(applications.DenseNet121)),
+    "inception_v3": Workload(True, classifier(applications.InceptionV3)),
+    "unet": Workload(True, unet, batch=2),
+    "dilated_audio": Workload(True, dilated_audio),
+    "text_encoder": Workload(True, text_encoder),
+}
+
+
+def export(workload: Workload, folder: Path) -> list[str]:
+    """Writes the SavedModel and an input for it. Returns the names of its input and its output."""
+    keras.utils.set_random_seed(0)
+    model, random = workload.build(), np.random.default_rng(0)
+    dtype, shape = model.inputs[0].dtype, model.inputs[0].shape[1:]
+
+    def sample(batch: int) -> Any:
+        values = random.integers(30522, size=(batch, *shape)) if dtype == "int32" else random.standard_normal((batch, *shape))
+        return values.astype(dtype)
+
+    # Statistics from real activations keep each layer's output from vanishing, so that comparing results means something.
+    for layer in model.layers:
+        if isinstance(layer, layers.BatchNormalization):
+            layer.momentum = 0.0
+    model(sample(4), training=True)
+
+    module = tf.Module()
+    module.weights = [variable.value for variable in model.variables]
+    serve = tf.function(lambda x: model(x, training=False), [tf.TensorSpec((None, *shape), dtype, "x")])
+    tf.saved_model.save(module, str(folder / "model"), signatures=serve)
+    (folder / "input.pb").write_bytes(tf.make_tensor_proto(sample(workload.batch)).SerializeToString())
+    meta = SavedModel.FromString((folder / "model/saved_model.pb").read_bytes()).meta_graphs[0]
+    signature = meta.signature_def["serving_default"]
+    return [info.name.partition(":")[0] for info in [*signature.inputs.values(), *signature.outputs.values()]]

@@ -1,0 +1,5 @@
+/* One of TensorFlow's header paths. */
+#ifndef TENSORFLOW_C_TF_BUFFER_H_
+#define TENSORFLOW_C_TF_BUFFER_H_
+#include "../../tenrill.h"
+#endif

@@ -1,0 +1,71 @@
+# The C tests. PREFIX is an installed Tenrill or, with REFERENCE on, TensorFlow's own library and headers.
+cmake_minimum_required(VERSION 3.18)
+project(TenrillTests C CXX)
+enable_testing()
+option(REFERENCE "Build the tests of TensorFlow's calls against TensorFlow" OFF)
+find_package(Threads REQUIRED)
+set(CMAKE_C_STANDARD 11)
+add_compile_options(-Wall -Wextra -Werror -O1 -g)
+get_filename_component(ROOT "${CMAKE_CURRENT_SOURCE_DIR}" DIRECTORY)
+
+add_library(support STATIC c/support.c)
+target_compile_definitions(support PUBLIC ROOT="${ROOT}" _GNU_SOURCE)
+target_include_directories(support PUBLIC c)
+if(REFERENCE)
+  # The programs find their library through LD_LIBRARY_PATH alone, so that it can be swapped.
+  set(CMAKE_SKIP_RPATH ON)
+  target_include_directories(support SYSTEM PUBLIC "${PREFIX}/include")
+  target_link_directories(support PUBLIC "${PREFIX}/lib")
+  target_link_libraries(support PUBLIC tensorflow tensorflow_framework m Threads::Threads)
+  target_link_options(support PUBLIC "-Wl,-rpath-link,${PREFIX}/lib")
+else()
+  find_package(Tenrill REQUIRED PATHS "${PREFIX}" NO_DEFAULT_PATH)
+  target_link_libraries(support PUBLIC Tenrill::tenrill m Threads::Threads)
+endif()
+
+# Runs a program with a library from `prefix`. Any further arguments are environment variables.
+function(add_run name program prefix)
+  add_test(NAME ${name} COMMAND ${program})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 120 ENVIRONMENT "LD_LIBRARY_PATH=${prefix}/lib;${ARGN}")
+endfunction()
+
+# Tenrill must print nothing: a test's only output is its closing line.
+function(add_silent_run name)
+  add_run(${ARGV})
+  set_tests_properties(${name} PROPERTIES PASS_REGULAR_EXPRESSION "^[1-9][0-9]* passed, 0 failed\n$")
+endfunction()
+
+# c/api holds the tests of TensorFlow's calls, and c/own those of what only Tenrill does.
+file(GLOB sources CONFIGURE_DEPENDS c/api/*.c)
+if(NOT REFERENCE)
+  file(GLOB own_sources CONFIGURE_DEPENDS c/own/*.c)
+  list(APPEND sources ${own_sources})
+endif()
+foreach(source IN LISTS sources)
+  get_filename_component(name "${source}" NAME_WE)
+  add_executable(${name} "${source}")
+  target_link_libraries(${name} support)
+  if(REFERENCE)
+    add_run(${name}_on_tensorflow ${name} "${PREFIX}")
+    add_silent_run(${name}_swapped ${name} "${SWAP_PREFIX}")
+  else()
+    add_silent_run(${name} ${name} "${PREFIX}")
+  endif()
+endforeach()
+
+if(NOT REFERENCE)
+  foreach(isa avx2 portable)
+    add_silent_run(saved_model_${isa} saved_model "${PREFIX}" TENRILL_ISA=${isa})
+  endforeach()
+
+  add_executable(static_cxx c/static_cxx.cc)
+  target_link_libraries(static_cxx Tenrill::tenrill_static)
+  add_test(NAME static_cxx COMMAND static_cxx)
+
+  add_executable(demo "${ROOT}/bindings/c/samples/demo.c")
+  target_link_libraries(demo Tenrill::tenrill)
+  add_test(NAME demo COMMAND demo "${ROOT}/bindings/c/samples/xor_model")
+  set_tests_properties(demo PROPERTIES PASS_REGULAR_EXPRESSION "13 -16.*: 0.000[0-9]* 1 1 0.000")
+
+  add_test(NAME installation COMMAND sh "${ROOT}/tests/c/installation.sh" "${PREFIX}")
+endif()
