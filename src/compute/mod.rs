@@ -4,6 +4,7 @@
 pub mod simd;
 
 pub mod conv;
+pub mod conv_gradient;
 pub mod copy;
 pub mod depthwise;
 pub mod elementwise;

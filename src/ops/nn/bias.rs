@@ -1,11 +1,16 @@
 //! Adding one value to each channel.
 
 use crate::compute::number::Number;
+use crate::compute::reduce::reduce;
 use crate::error::Result;
 use crate::op::{Inference, Kernel, NodeView, Op, Setup, kernel};
-use crate::tensor::{Dim, Dims, PartialShape};
+use crate::tensor::{Dim, Dims, PartialShape, Tensor};
 
-pub const OPS: &[Op] = &[bias_add("BiasAdd"), bias_add("BiasAddV1")];
+pub const OPS: &[Op] = &[
+    bias_add("BiasAdd"),
+    bias_add("BiasAddV1"),
+    Op::new("BiasAddGrad", gradient_shape, gradient).widening_halves(true),
+];
 
 const fn bias_add(name: &'static str) -> Op {
     Op::elementwise(name, binary!([numbers] T::plus))
@@ -54,4 +59,22 @@ fn add_to_channels(setup: &Setup) -> Result<Kernel> {
         shape[0] = bias.len();
         sum.run([input, &bias.clone().reshaped(&shape)?].into_iter())
     })
+}
+
+fn gradient_shape(node: &mut Inference) -> Result<()> {
+    let shape = node.shape(0).with_rank_at_least(2, "the gradient")?;
+    node.set(0, [shape.dim(if has_channels_first(node)? { 1 } else { -1 })])
+}
+
+fn gradient(setup: &Setup) -> Result<Kernel> {
+    let channels_first = has_channels_first(setup)?;
+    with_dtype!(setup.dtype(0), T in [numbers] => kernel(move |inputs| sum_channels::<T>(&inputs[0], channels_first)))
+}
+
+/// The vector of each channel's sum.
+pub fn sum_channels<T: Number>(values: &Tensor, channels_first: bool) -> Result<Tensor> {
+    require!(values.rank() >= 2, "the gradient must have rank 2 or more, not {values:?}")?;
+    let axis = channel_axis(channels_first, values.rank());
+    let others: Vec<bool> = (0..values.rank()).map(|other| other != axis).collect();
+    reduce(values, &others, T::zero(), T::plus)?.reshaped(&values.shape()[axis..=axis])
 }

@@ -1,63 +1,140 @@
 //! The largest or the mean value of each window.
 
-use super::sliding::Sliding;
+use std::borrow::Cow;
+
+use super::sliding::{Sliding, spatial_axes};
 use crate::compute::number::{Ordered, Real};
-use crate::compute::pooling::pool_windows;
-use crate::compute::window::Span;
+use crate::compute::pooling::Windows;
+use crate::compute::reduce::{accumulate, reduce};
 use crate::error::Result;
-use crate::op::{Inference, Kernel, KernelFn, NodeView, Op, Setup, kernel};
-use crate::tensor::{Dim, Dims, Tensor};
+use crate::op::{Inference, Inputs, Kernel, NodeView, Op, Setup, kernel};
+use crate::tensor::{Dim, Dims, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
-    pooling("MaxPool", max_pool),
-    pooling("MaxPool3D", max_pool),
-    pooling("AvgPool", average_pool),
-    pooling("AvgPool3D", average_pool),
+    Op::new("MaxPool", pool_shape, max_pool).widening_halves(true),
+    Op::new("MaxPoolV2", pool_shape, max_pool).widening_halves(true),
+    Op::new("MaxPool3D", pool_shape, max_pool).widening_halves(true),
+    Op::new("AvgPool", pool_shape, average_pool).widening_halves(true),
+    Op::new("AvgPool3D", pool_shape, average_pool).widening_halves(true),
+    Op::new("AvgPoolGrad", average_gradient_shape, average_gradient).widening_halves(true),
+    Op::new("AvgPool3DGrad", average_gradient_shape, average_gradient).widening_halves(true),
 ];
 
-const fn pooling(name: &'static str, kernel: KernelFn) -> Op {
-    Op::new(name, pool_shape, kernel).widening_halves(true)
+#[derive(Clone)]
+pub struct Pooling {
+    pub sliding: Sliding,
+    taps: Dims,
+    /// How many neighbouring channels a window takes. If several, it takes one pixel.
+    depth: usize,
 }
 
-/// How the window slides, and its size along each spatial axis.
-fn window(node: &NodeView) -> Result<(Sliding, Dims)> {
-    let sliding = Sliding::of(node, if node.op.contains("3D") { 3 } else { 2 })?;
-    let taps = sliding.spatial_sizes(&node.attr::<Vec<i64>>("ksize")?, "ksize")?;
-    Ok((sliding, taps))
+impl Pooling {
+    /// `None` if the sizes are inputs that the graph does not fix.
+    pub fn of(node: &NodeView) -> Result<Option<Self>> {
+        let sizes = if node.op.ends_with("V2") {
+            let last = node.inputs.len() - 1;
+            node.shape(last - 1).merge(node.shape(last))?.merge(&[4usize].into())?;
+            node.integers(last - 1).zip(node.integers(last))
+        } else {
+            Some((node.attr("ksize")?, node.attr("strides")?))
+        };
+        sizes.map(|(taps, strides)| Self::new(&Self::unit_sliding(node)?, &taps, &strides)).transpose()
+    }
+
+    fn unit_sliding(node: &NodeView) -> Result<Sliding> {
+        Sliding::with_strides(node, spatial_axes(node), &[1; 5][..spatial_axes(node) + 2])
+    }
+
+    fn new(unit: &Sliding, taps: &[i64], strides: &[i64]) -> Result<Self> {
+        let mut sliding = unit.clone();
+        if let [1, 1, 1, depth @ (2..)] = *taps
+            && taps == strides
+            && !sliding.channels_first
+        {
+            return Ok(Self { sliding, taps: Dims::from_elem(1, 2), depth: depth as usize });
+        }
+        sliding.strides = sliding.spatial_sizes(strides, "strides")?;
+        Ok(Self { taps: sliding.spatial_sizes(taps, "ksize")?, sliding, depth: 1 })
+    }
+
+    pub fn windows(&self, shape: &[usize]) -> Result<Windows> {
+        if self.depth > 1 {
+            return Err(error!(Unimplemented, "only MaxPool can pool across channels"));
+        }
+        self.sliding.windows(shape, &self.taps)
+    }
 }
 
-fn pool_shape(node: &mut Inference) -> Result<()> {
-    let (sliding, taps) = window(node)?;
-    let (input, taps) =
-        (sliding.sizes(node.shape(0), "the input")?, taps.into_iter().map(Dim::from).collect::<Vec<_>>());
-    node.set(0, sliding.output_shape(&input, &taps, sliding.split(&input).2)?)
+/// Makes the kernel of a pooling op, whose sizes may be its last two inputs.
+pub fn pooling_kernel(
+    setup: &Setup,
+    run: impl Fn(&Pooling, &Inputs) -> Result<Tensor> + Send + Sync + 'static,
+) -> Result<Kernel> {
+    let (unit, fixed) = (Pooling::unit_sliding(setup)?, Pooling::of(setup)?);
+    kernel(move |inputs| {
+        let sizes = |from_end: usize| inputs[inputs.count() - from_end].to_integers();
+        let pooling = match &fixed {
+            Some(pooling) => Cow::Borrowed(pooling),
+            None => Cow::Owned(Pooling::new(&unit, &sizes(2)?, &sizes(1)?)?),
+        };
+        run(&pooling, inputs)
+    })
+}
+
+pub fn pool_shape(node: &mut Inference) -> Result<()> {
+    let input = Pooling::unit_sliding(node)?.sizes(node.shape(0), "the input")?;
+    let Some(Pooling { sliding, taps, depth }) = Pooling::of(node)? else {
+        return node.set_all(PartialShape::of_rank(input.len()));
+    };
+    let (taps, channels) = (taps.into_iter().map(Dim::from).collect::<Vec<_>>(), sliding.split(&input).2.get());
+    node.set_all(sliding.output_shape(&input, &taps, channels.map(|channels| channels / depth).into())?)
 }
 
 fn max_pool(setup: &Setup) -> Result<Kernel> {
-    with_dtype!(setup.dtype(0), T in [reals] => pool::<T>(setup, |input, spans, channels, output| {
-        pool_windows(input, spans, channels, output, T::LOWEST, T::greater, |maximum, _| maximum);
-    }))
+    fn run<T: Ordered>(pooling: &Pooling, inputs: &Inputs) -> Result<Tensor> {
+        let input = pooling.sliding.to_channels_last(&inputs[0], "the input")?;
+        if pooling.depth > 1 {
+            let ([batch, height, width, channels], depth) = (input.dims("the input")?, pooling.depth);
+            if !channels.is_multiple_of(depth) {
+                return Err(error!(Unimplemented, "windows of {depth} do not divide {channels} channels"));
+            }
+            let groups = Tensor::clone(&input).reshaped(&[input.len() / depth, depth])?;
+            let maxima = reduce(&groups, &[false, true], T::LOWEST, T::greater)?;
+            return maxima.reshaped(&[batch, height, width, channels / depth]);
+        }
+        let windows = pooling.windows(inputs[0].shape())?;
+        pooling.sliding.restore_layout(windows.fold(input.values(), T::LOWEST, T::greater, |maximum, _| maximum)?)
+    }
+    with_dtype!(setup.dtype(0), T in [reals] => pooling_kernel(setup, run::<T>))
 }
 
 fn average_pool(setup: &Setup) -> Result<Kernel> {
-    fn average<T: Real>(input: &[T], spans: [Span; 3], channels: usize, output: &mut [T]) {
-        pool_windows(input, spans, channels, output, T::zero(), T::plus, |sum, count| sum / T::of(count as f64));
+    fn run<T: Real>(pooling: &Pooling, inputs: &Inputs) -> Result<Tensor> {
+        let (windows, input) =
+            (pooling.windows(inputs[0].shape())?, pooling.sliding.to_channels_last(&inputs[0], "the input")?);
+        let means = windows.fold(input.values(), T::zero(), T::plus, |sum, count| sum / T::of(count as f64))?;
+        pooling.sliding.restore_layout(means)
     }
-    with_dtype!(setup.dtype(0), T in [floats] => pool::<T>(setup, average))
+    with_dtype!(setup.dtype(0), T in [floats] => pooling_kernel(setup, run::<T>))
 }
 
-fn pool<T: Ordered>(setup: &Setup, fold: fn(&[T], [Span; 3], usize, &mut [T])) -> Result<Kernel> {
-    let (sliding, taps) = window(setup)?;
-    kernel(move |inputs| {
-        let input = sliding.to_channels_last(&inputs[0], "the input")?;
-        let (spans, channels) = (sliding.spans(&input.shape()[1..=taps.len()], &taps)?, input.shape()[taps.len() + 1]);
-        let shape: Dims =
-            [input.shape()[0]].into_iter().chain(spans.iter().map(|span| span.output)).chain([channels]).collect();
-        let mut volume = [Span::UNIT; 3];
-        volume[3 - spans.len()..].copy_from_slice(&spans);
-        sliding.restore_layout(Tensor::build(&shape, |output| {
-            fold(input.values(), volume, channels, output);
-            Ok(())
+fn average_gradient_shape(node: &mut Inference) -> Result<()> {
+    node.set(0, node.shape_in(0, "orig_input_shape")?.merge(&PartialShape::of_rank(spatial_axes(node) + 2))?)
+}
+
+fn average_gradient(setup: &Setup) -> Result<Kernel> {
+    fn run<T: Real>(pooling: &Pooling, inputs: &Inputs) -> Result<Tensor> {
+        let windows = pooling.windows(&inputs[0].to_dims("orig_input_shape")?)?;
+        let gradient = pooling.sliding.to_expected(&inputs[1], &windows.output_shape(), "the gradient")?;
+        let (gradient, channels) = (gradient.values::<T>(), windows.channels);
+        pooling.sliding.restore_layout(windows.spread::<T>(|image, numbers| {
+            vectorized!(_ => for (number, window) in numbers.zip(windows.starting_at(0)) {
+                let (gradient, share) = (&gradient[number * channels..][..channels], T::of(window.count() as f64).recip());
+                window.visit(#[inline(always)] |_, pixel| {
+                    accumulate(&mut image[pixel * channels..][..channels], gradient, |sum, value| sum + value * share);
+                });
+            });
         })?)
-    })
+    }
+    with_dtype!(setup.dtype(1), T in [floats] => pooling_kernel(setup, run::<T>))
 }

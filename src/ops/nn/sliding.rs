@@ -5,10 +5,11 @@ use std::borrow::Cow;
 use smallvec::SmallVec;
 
 use crate::compute::copy::transpose;
+use crate::compute::pooling::Windows;
 use crate::compute::window::{Padding, Span};
 use crate::error::Result;
 use crate::op::NodeView;
-use crate::tensor::{Dim, Dims, PartialShape, Tensor};
+use crate::tensor::{Dim, Dims, PartialShape, Tensor, element_count};
 
 /// Kernels work with channels last. Methods take and give shapes in the node's own layout unless they say otherwise.
 #[derive(Clone)]
@@ -22,6 +23,11 @@ pub struct Sliding {
 
 pub fn has_channels_last(node: &NodeView) -> bool {
     node.attr_or("data_format", "NHWC").is_ok_and(|format| format.ends_with("WC") || format == "CHANNELS_LAST")
+}
+
+/// The number of spatial axes of an op whose name tells it.
+pub fn spatial_axes(node: &NodeView) -> usize {
+    if node.op.contains("3D") || node.op.contains("Volume") { 3 } else { 2 }
 }
 
 impl Sliding {
@@ -38,9 +44,10 @@ impl Sliding {
         let (channels_first, ones) = (!has_channels_last(node), Dims::from_elem(1, axes));
         let mut sliding = Self { channels_first, strides: ones.clone(), dilations: ones, paddings: SmallVec::new() };
         sliding.strides = sliding.spatial_sizes(strides, "strides")?;
-        if let Some(dilations) = Some(node.attr_or("dilations", Vec::new())?).filter(|dilations| !dilations.is_empty())
-        {
-            sliding.dilations = sliding.spatial_sizes(&dilations, "dilations")?;
+        for name in ["dilations", "rates"] {
+            if let Some(dilations) = Some(node.attr_or(name, Vec::new())?).filter(|dilations| !dilations.is_empty()) {
+                sliding.dilations = sliding.spatial_sizes(&dilations, name)?;
+            }
         }
         let explicit: Vec<usize> = node.attr_or("explicit_paddings", Vec::new())?;
         sliding.paddings = match node.attr("padding")? {
@@ -95,6 +102,22 @@ impl Sliding {
         input.iter().zip(taps).enumerate().map(|(axis, (&input, &taps))| self.span(axis, input, taps)).collect()
     }
 
+    /// The windows of `taps` on an input of `shape`, in the node's own layout.
+    pub fn windows(&self, shape: &[usize], taps: &[usize]) -> Result<Windows> {
+        require!(shape.len() == self.rank(), "the input must have rank {}, but has shape {shape:?}", self.rank())?;
+        element_count(shape)?;
+        let (batch, spatial, channels) = self.split(shape);
+        let windows = Windows::new(batch, &self.spans(spatial, taps)?, channels);
+        element_count(&windows.output_shape()).map(|_| windows)
+    }
+
+    /// As [`Self::to_channels_last`], for a tensor that must then have `shape`.
+    pub fn to_expected<'a>(&self, tensor: &'a Tensor, shape: &[usize], what: &str) -> Result<Cow<'a, Tensor>> {
+        let tensor = self.to_channels_last(tensor, what)?;
+        require!(tensor.shape() == shape, "with channels last, {what} must have shape {shape:?}, not {tensor:?}")?;
+        Ok(tensor)
+    }
+
     /// The sizes of a tensor that must have this layout.
     pub fn sizes(&self, shape: &PartialShape, what: &str) -> Result<Vec<Dim>> {
         let merged = shape.merge(&PartialShape::of_rank(self.rank()));
@@ -107,10 +130,10 @@ impl Sliding {
         let (batch, spatial, _) = self.split(input);
         let size = |(axis, (input, taps)): (usize, (&Dim, &Dim))| {
             let taps = taps.get().or((self.paddings[axis] == Padding::Same).then_some(1));
-            input
-                .get()
-                .zip(taps)
-                .map_or(Ok(Dim::UNKNOWN), |(input, taps)| Ok(self.span(axis, input, taps)?.output.into()))
+            let Some((input, taps)) = input.get().zip(taps) else { return Ok(Dim::UNKNOWN) };
+            let output = self.span(axis, input, taps)?.output;
+            require!(output > 0 || self.paddings[axis] == Padding::Same, "{taps} taps do not fit an input of {input}")?;
+            Ok(output.into())
         };
         let mut sizes = spatial.iter().zip(taps).enumerate().map(size).collect::<Result<Vec<_>>>()?;
         sizes.insert(if self.channels_first { 0 } else { sizes.len() }, channels);

@@ -1,5 +1,6 @@
 //! Softmax over the last axis.
 
+use crate::compute::number::Real;
 use crate::compute::softmax::softmax;
 use crate::error::Result;
 use crate::op::{Inference, Kernel, Op, Setup, kernel};
@@ -18,9 +19,14 @@ fn softmax_kernel(setup: &Setup, logarithm: bool) -> Result<Kernel> {
     with_dtype!(setup.dtype(0), T in [floats] => kernel(move |inputs| {
         let logits = &inputs[0];
         let width = *logits.shape().last().ok_or_else(|| invalid!("the logits must not be a scalar"))?;
-        Tensor::build::<T>(logits.shape(), |output| {
-            softmax(logits.values(), width, logarithm, output);
-            Ok(())
-        })
+        normalized::<T>(logits, width, logarithm)
     }))
+}
+
+/// The softmax of each row of `width` values, or its logarithm.
+pub fn normalized<T: Real>(logits: &Tensor, width: usize, logarithm: bool) -> Result<Tensor> {
+    Tensor::build::<T>(logits.shape(), |output| {
+        softmax(logits.values(), width, logarithm, output);
+        Ok(())
+    })
 }

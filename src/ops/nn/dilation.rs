@@ -1,0 +1,88 @@
+//! Greyscale dilation: a convolution in which products are sums, and sums are maxima.
+
+use super::sliding::Sliding;
+use crate::compute::number::Ordered;
+use crate::compute::pooling::Windows;
+use crate::error::Result;
+use crate::op::{Inference, Inputs, Kernel, Op, Setup, kernel};
+use crate::ops::shapes::unchanged;
+use crate::pool;
+use crate::tensor::Tensor;
+
+pub const OPS: &[Op] = &[
+    Op::new("Dilation2D", dilation_shape, dilation).widening_halves(true),
+    Op::new("Dilation2DBackpropInput", unchanged, |setup| gradient(setup, 0)).widening_halves(true),
+    Op::new("Dilation2DBackpropFilter", |node| node.set(0, node.shape(1)), |setup| gradient(setup, 1))
+        .widening_halves(true),
+];
+
+fn dilation_shape(node: &mut Inference) -> Result<()> {
+    let sliding = Sliding::of(node, 2)?;
+    let (input, [rows, columns, channels]) =
+        (sliding.sizes(node.shape(0), "the input")?, node.shape(1).with_rank("the filter")?);
+    let channels = channels.merge(input[3], "the channels of the filter and of the input")?;
+    node.set(0, sliding.output_shape(&input, &[rows, columns], channels)?)
+}
+
+fn windows(sliding: &Sliding, inputs: &Inputs) -> Result<Windows> {
+    let [rows, columns, channels] = inputs[1].dims("the filter")?;
+    let windows = sliding.windows(inputs[0].shape(), &[rows, columns])?;
+    require!(windows.channels == channels, "the input has {} channels, but the filter {channels}", windows.channels)?;
+    Ok(windows)
+}
+
+fn dilation(setup: &Setup) -> Result<Kernel> {
+    fn run<T: Ordered>(input: &[T], filter: &[T], windows: &Windows, output: &mut [T]) {
+        let channels = windows.channels;
+        pool::rows(output, channels, windows.cost(), |first, output| {
+            vectorized!(_ => for (maxima, window) in output.chunks_exact_mut(channels).zip(windows.starting_at(first)) {
+                maxima.fill(T::LOWEST);
+                window.visit(#[inline(always)] |tap, pixel| {
+                    let (input, filter) = (&input[pixel * channels..][..channels], &filter[tap * channels..][..channels]);
+                    for index in 0..channels {
+                        let sum = input[index].plus(filter[index]);
+                        maxima[index] = if sum > maxima[index] { sum } else { maxima[index] };
+                    }
+                });
+            });
+        });
+    }
+    let sliding = Sliding::of(setup, 2)?;
+    with_dtype!(setup.dtype(0), T in [reals] => kernel(move |inputs| {
+        let windows = windows(&sliding, inputs)?;
+        let mut output = Tensor::blank(inputs[0].dtype(), &windows.output_shape())?;
+        run::<T>(inputs[0].values(), inputs[1].values(), &windows, output.values_mut());
+        Ok(output)
+    }))
+}
+
+/// The gradient of input number `operand`: each window's goes to the pixel, or the tap, of its first maximum.
+fn gradient(setup: &Setup, operand: usize) -> Result<Kernel> {
+    fn run<T: Ordered>([input, filter, gradient]: [&[T]; 3], windows: &Windows, operand: usize, sums: &mut [T]) {
+        let (channels, mut best) = (windows.channels, Vec::new());
+        for (gradient, window) in gradient.chunks_exact(channels).zip(windows.starting_at(0)) {
+            best.clear();
+            window.visit(|tap, pixel| {
+                let place = [pixel, tap][operand];
+                best.resize(channels, (T::LOWEST, place));
+                let sums = input[pixel * channels..].iter().zip(&filter[tap * channels..]).map(|(a, b)| a.plus(*b));
+                for (best, sum) in best.iter_mut().zip(sums) {
+                    *best = if sum > best.0 { (sum, place) } else { *best };
+                }
+            });
+            for (channel, (&(_, place), &value)) in best.iter().zip(gradient).enumerate() {
+                sums[place * channels + channel] = sums[place * channels + channel].plus(value);
+            }
+        }
+    }
+    let sliding = Sliding::of(setup, 2)?;
+    with_dtype!(setup.dtype(0), T in [reals] => kernel(move |inputs| {
+        let windows = windows(&sliding, inputs)?;
+        sliding.to_expected(&inputs[2], &windows.output_shape(), "the gradient")?;
+        let mut sums = Tensor::zeros(inputs[0].dtype(), inputs[operand].shape())?;
+        if !inputs[2].is_empty() {
+            run::<T>([0, 1, 2].map(|index| inputs[index].values()), &windows, operand, sums.values_mut());
+        }
+        Ok(sums)
+    }))
+}
