@@ -78,6 +78,7 @@ pub fn zeta(x: f64, mut q: f64) -> f64 {
 
 pub fn polygamma(order: f64, x: f64) -> f64 {
     match order {
+        0.0 if x == 0.0 => f64::NAN,
         0.0 => digamma(x),
         _ if order < 0.0 || order != order.floor() => f64::NAN,
         _ => (if order % 2.0 == 0.0 { -1.0 } else { 1.0 }) * libm::tgamma(order + 1.0) * zeta(order + 1.0, x),

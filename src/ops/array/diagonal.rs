@@ -206,6 +206,7 @@ fn matrix_diag(setup: &Setup) -> Result<Kernel> {
 
 fn matrix_diag_part_shape(node: &mut Inference) -> Result<()> {
     let matrices = node.shape(0).with_rank_at_least(2, "the input")?;
+    node.inputs.get(2).map(|value| value.shape.with_rank::<0>("the padding value")).transpose()?;
     Band::of(node, 1)?.map_or(Ok(()), |band| node.set(0, band.packed_shape(matrices)?))
 }
 

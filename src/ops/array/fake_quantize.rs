@@ -100,7 +100,8 @@ fn fake_quant_shape(node: &mut Inference) -> Result<()> {
 }
 
 fn fake_quant(setup: &Setup) -> Result<Kernel> {
-    let fake = FakeQuant::new(setup)?;
+    // A quotient and a product settle near ties differently, and a tie is worth a whole step.
+    let (fake, divides) = (FakeQuant::new(setup)?, setup.op == "FakeQuantWithMinMaxVars");
     kernel(move |inputs| {
         let (axis, levels) = fake.levels(inputs, 0)?;
         map_channels(
@@ -110,8 +111,9 @@ fn fake_quant(setup: &Setup) -> Result<Kernel> {
             #[inline(always)]
             |levels, x: f32| {
                 let zero = (-levels.low * levels.steps_per_unit + 0.5).floor();
-                let level = ((levels.clamp(x) - levels.low) / levels.step - zero + 0.5).floor();
-                if levels.step == 0.0 { 0.0 } else { level * levels.step }
+                let height = levels.clamp(x) - levels.low;
+                let steps = if divides { height / levels.step } else { height * levels.steps_per_unit };
+                if levels.step == 0.0 { 0.0 } else { (steps - zero + 0.5).floor() * levels.step }
             },
         )
     })

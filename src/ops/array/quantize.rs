@@ -94,7 +94,11 @@ fn quantize(setup: &Setup) -> Result<Kernel> {
     require!(!rounds_to_even || scheme.mode == Mode::Scaled, "round mode HALF_TO_EVEN needs mode SCALED")?;
     let ([first, last], clamps_input) = (scheme.codes, scheme.mode != Mode::MinFirst);
     kernel(move |inputs| {
-        let ranges = ranges(scheme.axis, [&inputs[0], &inputs[1], &inputs[2]])?;
+        // A lone bound may have any shape.
+        let given =
+            |bound: &Tensor| if scheme.axis.is_none() { bound.clone().reshaped(&[]) } else { Ok(bound.clone()) };
+        let (low, high) = (given(&inputs[1])?, given(&inputs[2])?);
+        let ranges = ranges(scheme.axis, [&inputs[0], &low, &high])?;
         let encodings =
             ranges.into_iter().map(|range| Encoding::new(scheme, range, least_width)).collect::<Result<Vec<_>>>()?;
         let codes = map_channels(
@@ -109,8 +113,7 @@ fn quantize(setup: &Setup) -> Result<Kernel> {
                 if clamps_input { code } else { code.greater(first).lesser(last.min(GREATEST)) }
             },
         )?;
-        let bound =
-            |side: usize| Tensor::collect(inputs[1].shape(), encodings.iter().map(|encoding| encoding.range[side]));
+        let bound = |side: usize| Tensor::collect(low.shape(), encodings.iter().map(|encoding| encoding.range[side]));
         Ok([cast(&codes, dtype)?, bound(0)?, bound(1)?])
     })
 }

@@ -59,7 +59,7 @@ fn complete_shape(input: &[Dim], wanted: &mut [Dim]) -> Result<()> {
         }
         (1, 0) if !has_zero && !part.is_multiple_of(total) => Err(mismatch()),
         (0, 1) if !total.is_multiple_of(part) => Err(mismatch()),
-        (0, 1) => {
+        (open, 1) if open == 0 || total == 0 => {
             wanted.iter_mut().filter(|size| !size.is_known()).for_each(|size| *size = Dim::from(total / part));
             Ok(())
         }

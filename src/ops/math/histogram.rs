@@ -11,7 +11,7 @@ use crate::compute::rows::{Fold, NOWHERE, Routes, indices, scratch};
 use crate::error::Result;
 use crate::op::{Inference, Kernel, NodeView, Op, Setup, kernel};
 use crate::ops::shapes::scalar_size;
-use crate::ops::sparse::Sparse;
+use crate::ops::sparse::{Sparse, static_dense_shape};
 use crate::tensor::{DType, Dim, Dims, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
@@ -94,7 +94,7 @@ fn bincount(setup: &Setup) -> Result<Kernel> {
 }
 
 fn sparse_bincount_shape(node: &mut Inference) -> Result<()> {
-    let (values, bins) = (node.shape_in(2, "the dense shape")?, bins_in(node, 3)?);
+    let (values, bins) = (static_dense_shape(node, 2)?, bins_in(node, 3)?);
     node.set(0, counts_shape(&values, bins)?)
 }
 

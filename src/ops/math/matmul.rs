@@ -36,7 +36,9 @@ fn form(node: &NodeView) -> Result<(Batches, [bool; 2])> {
 }
 
 /// The batch axes, and the rows and columns after any transpose.
-fn split<T: Copy>(shape: &[T], transposed: bool) -> Option<(&[T], [T; 2])> {
+type Matrices<'a, T> = (&'a [T], [T; 2]);
+
+fn split<T: Copy>(shape: &[T], transposed: bool) -> Option<Matrices<'_, T>> {
     shape
         .split_last_chunk()
         .map(|(batch, &[rows, columns])| (batch, if transposed { [columns, rows] } else { [rows, columns] }))
@@ -73,15 +75,14 @@ fn matmul(setup: &Setup) -> Result<Kernel> {
     kernel(move |inputs| {
         let (a, b) = (&*operand(&inputs[0], dtype)?, &*operand(&inputs[1], dtype)?);
         let parts = split(a.shape(), transposed[0]).zip(split(b.shape(), transposed[1]));
-        let fits =
-            |&((a_batch, [_, a_depth]), (b_batch, [b_depth, _])): &((&[usize], [usize; 2]), (&[usize], [usize; 2]))| {
-                a_depth == b_depth
-                    && match batches {
-                        Batches::None => a_batch.is_empty() && b_batch.is_empty(),
-                        Batches::Equal => a_batch == b_batch,
-                        Batches::Broadcast => true,
-                    }
-            };
+        let fits = |&((a_batch, [_, a_depth]), (b_batch, [b_depth, _])): &(Matrices<usize>, Matrices<usize>)| {
+            a_depth == b_depth
+                && match batches {
+                    Batches::None => a_batch.is_empty() && b_batch.is_empty(),
+                    Batches::Equal => a_batch == b_batch,
+                    Batches::Broadcast => true,
+                }
+        };
         let ((a_batch, [rows, depth]), (b_batch, [_, columns])) =
             parts.filter(fits).ok_or_else(|| invalid!("cannot multiply {a:?} by {b:?}"))?;
         let product = Product::single(rows, depth, columns, transposed);

@@ -64,8 +64,11 @@ impl Reducer {
     fn new(op: &str, dtype: DType) -> Result<Self> {
         let folds = [("Prod", Fold::Product), ("Max", Fold::Maximum), ("Min", Fold::Minimum)];
         let fold = folds.into_iter().find(|entry| op.ends_with(entry.0)).map_or(Fold::Sum, |entry| entry.1);
-        let divisors: [(_, fn(f64) -> f64); 2] = [("Mean", |count| count), ("SqrtN", f64::sqrt)];
-        let divisor = divisors.into_iter().find(|entry| op.contains(entry.0)).map(|entry| entry.1);
+        let divisor: Option<fn(f64) -> f64> = match op {
+            _ if op.contains("Mean") => Some(|count| count),
+            _ if op.contains("SqrtN") => Some(f64::sqrt),
+            _ => None,
+        };
         Ok(Self { fold, folder: fold.folder(dtype)?, divisor })
     }
 

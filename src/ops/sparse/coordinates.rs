@@ -4,7 +4,7 @@ use crate::compute::grid::strides_of;
 use crate::compute::rows::take;
 use crate::error::Result;
 use crate::op::{Inference, Inputs, NodeView};
-use crate::tensor::{DType, Dim, Dims, Tensor, element_count};
+use crate::tensor::{DType, Dim, Dims, PartialShape, Tensor, element_count};
 
 /// An int64 matrix that has the index of an entry in each row.
 #[derive(Clone, Copy)]
@@ -127,6 +127,14 @@ pub fn static_sizes(node: &NodeView, [indices, values, shape]: [usize; 3]) -> Re
         count.merge(values, "the numbers of indices and of values")?,
         rank.merge(sizes, "the lengths of an index and of the shape")?,
     ])
+}
+
+/// What is known of the dense shape that an input spells. It may have more elements than a tensor could.
+pub fn static_dense_shape(node: &NodeView, input: usize) -> Result<PartialShape> {
+    let [rank] = node.shape(input).with_rank("the dense shape")?;
+    let known =
+        |sizes: Vec<Option<i64>>| sizes.into_iter().map(|size| size.map_or(Dim::UNKNOWN, Dim::from_i64)).collect();
+    Ok(node.inputs[input].integers().map_or(PartialShape::of_rank(rank), known))
 }
 
 /// Sets the shapes of outputs that are indices, values and perhaps a dense shape.

@@ -1,6 +1,6 @@
 //! Ops between a sparse tensor and a dense one.
 
-use super::coordinates::{Indices, Sparse};
+use super::coordinates::{Indices, Sparse, static_dense_shape};
 use crate::compute::copy::{broadcast_to, transpose};
 use crate::compute::elementwise::{Formula, Program};
 use crate::compute::grid::broadcast_strides;
@@ -102,10 +102,8 @@ fn product_sizes(mut sizes: [[Dim; 2]; 2], adjoints: [bool; 2]) -> Result<[Dim; 
 fn matmul_shape(node: &mut Inference) -> Result<()> {
     node.shape(0).with_rank::<2>("the indices")?;
     node.shape(1).with_rank::<1>("the values")?;
-    let sizes = [
-        node.shape_in(2, "the dense shape")?.with_rank("the sparse operand")?,
-        node.shape(3).with_rank("the dense operand")?,
-    ];
+    let sizes =
+        [static_dense_shape(node, 2)?.with_rank("the sparse operand")?, node.shape(3).with_rank("the dense operand")?];
     node.set(0, product_sizes(sizes, adjoints(node)?)?)
 }
 

@@ -1,6 +1,6 @@
 //! `EditDistance`: Levenshtein's distance between sequences that sparse tensors hold.
 
-use super::coordinates::{Sparse, static_sizes};
+use super::coordinates::{Sparse, static_dense_shape, static_sizes};
 use super::groups::{Groups, offset};
 use crate::error::Result;
 use crate::op::{Inference, Kernel, Op, Setup, kernel};
@@ -13,7 +13,7 @@ fn edit_distance_shape(node: &mut Inference) -> Result<()> {
     let ([_, a], [_, b]) = (static_sizes(node, [0, 1, 2])?, static_sizes(node, [3, 4, 5])?);
     let Some(rank) = a.merge(b, "the ranks of the hypothesis and the truth")?.get() else { return Ok(()) };
     require!(rank >= 2, "the hypothesis and the truth must have rank 2 or more, not {rank}")?;
-    let (hypothesis, truth) = (node.shape_in(2, "each dense shape")?, node.shape_in(5, "each dense shape")?);
+    let (hypothesis, truth) = (static_dense_shape(node, 2)?, static_dense_shape(node, 5)?);
     let size = |axis| Dim::from(hypothesis.dim(axis).get().zip(truth.dim(axis).get()).map(|(a, b)| a.max(b)));
     node.set(0, (0..rank as isize - 1).map(size).collect::<PartialShape>())
 }

@@ -1,6 +1,6 @@
 //! Ops that give each empty row of a sparse or ragged tensor one entry.
 
-use super::coordinates::{Sparse, static_sizes};
+use super::coordinates::{Sparse, static_dense_shape, static_sizes};
 use crate::compute::rows::{NOWHERE, filled, position, positions, put, scratch, take};
 use crate::error::Result;
 use crate::op::{Inference, Kernel, Op, Setup, kernel};
@@ -26,7 +26,7 @@ fn set_filled(node: &mut Inference, indices: PartialShape, rows: Dim, count: Dim
 fn sparse_shape(node: &mut Inference) -> Result<()> {
     let [count, rank] = static_sizes(node, [0, 1, 2])?;
     require!(rank.get() != Some(0), "a scalar has no rows to fill")?;
-    set_filled(node, [Dim::UNKNOWN, rank].into(), node.shape_in(2, "the dense shape")?.dim(0), count)
+    set_filled(node, [Dim::UNKNOWN, rank].into(), static_dense_shape(node, 2)?.dim(0), count)
 }
 
 fn ragged_shape(node: &mut Inference) -> Result<()> {

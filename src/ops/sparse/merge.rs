@@ -66,6 +66,7 @@ fn merged_shape(node: &mut Inference) -> Result<()> {
 fn extreme(setup: &Setup, op: &str) -> Result<Kernel> {
     let program = pairwise(setup, op)?;
     kernel(move |inputs| {
+        (0..2).try_for_each(|operand| Sparse::at(inputs, 3 * operand)?.check_bounds())?;
         let aligned = Aligned::new(inputs)?;
         Ok([aligned.indices, program.run(aligned.values.iter())?])
     })
@@ -76,7 +77,7 @@ fn add(setup: &Setup) -> Result<Kernel> {
     let program = pairwise(setup, "AddV2")?;
     kernel(move |inputs| {
         let threshold: f64 = *cast(&inputs[6], DType::F64)?.to_scalar("the threshold")?;
-        (0..2).try_for_each(|operand| Sparse::at(inputs, 3 * operand)?.check_bounds())?;
+
         let Aligned { indices, values, entries } = Aligned::new(inputs)?;
         let sums = program.run(values.iter())?;
         if threshold <= 0.0 {

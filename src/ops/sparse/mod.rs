@@ -10,7 +10,7 @@ mod merge;
 mod reduction;
 mod sets;
 
-pub use self::coordinates::Sparse;
+pub use self::coordinates::{Sparse, static_dense_shape};
 
 pub const FAMILY: crate::op::Family =
     &[arrange::OPS, dense::OPS, edit_distance::OPS, empty_rows::OPS, merge::OPS, reduction::OPS, sets::OPS];

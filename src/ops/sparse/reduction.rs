@@ -1,6 +1,6 @@
 //! Ops over the entries of a sparse tensor that agree on some axes. Absent entries take no part.
 
-use super::coordinates::{Indices, Sparse, set_sparse, shape_tensor, static_sizes};
+use super::coordinates::{Indices, Sparse, set_sparse, shape_tensor, static_dense_shape, static_sizes};
 use crate::compute::number::Real;
 use crate::compute::rows::{Fold, Routes, put, take};
 use crate::error::Result;
@@ -18,7 +18,7 @@ pub const OPS: &[Op] = &[
 ];
 
 fn dense_shape(node: &mut Inference) -> Result<()> {
-    node.set(0, reduced_shape(&node.shape_in(2, "the dense shape")?, node.constant(3), node.attr("keep_dims")?)?)
+    node.set(0, reduced_shape(&static_dense_shape(node, 2)?, node.constant(3), node.attr("keep_dims")?)?)
 }
 
 fn reduce(setup: &Setup) -> Result<Kernel> {

@@ -3,7 +3,7 @@ import itertools
 
 import numpy as np
 import tensorflow as tf
-from suite import bfloat16, const, graph, integers, normal, op, uniform
+from suite import bfloat16, const, graph, hide, integers, normal, op, uniform
 
 X = normal(4, 5, 3) * 3
 BIG = normal(500, 400)
@@ -28,7 +28,7 @@ op("FakeQuantWithMinMaxVarsPerChannel", BIG, uniform(-3, -1, 400), uniform(1, 3,
 
 for signed, given in itertools.product([True, False], repeat=2):
     attrs = {"signed_input": signed, "range_given": given}
-    unused = None if given else ("the reference wants unused bounds to be both vectors and scalars", 0)
+    refused = ("the reference wants the bounds to be both vectors and scalars", 0) if given else None
     op("QuantizeAndDequantize", X, input_min=-1.1, input_max=2.3, **attrs)
     for name in ["QuantizeAndDequantizeV2", "QuantizeAndDequantizeV4"]:
         for low, high in [*RANGES, (1.0, -1.0)]:
@@ -41,10 +41,10 @@ for signed, given in itertools.product([True, False], repeat=2):
             axis=2,
             num_bits=5,
             narrow_range=True,
-            differs=unused,
+            differs=refused,
             **attrs,
         )
-        op(name, X.T, LOWS, HIGHS, axis=0, differs=unused, **attrs)
+        op(name, X.T, LOWS, HIGHS, axis=0, differs=refused, **attrs)
     op("QuantizeAndDequantizeV3", X, LOWS, HIGHS, const(6), axis=2, **attrs)
     op("QuantizeAndDequantizeV3", X, -1.1, 2.3, const(6), **attrs)
 for mode in ["HALF_UP", "HALF_TO_EVEN"]:
@@ -72,6 +72,7 @@ for (dtype, plain), mode in itertools.product(TYPES.items(), ["MIN_COMBINED", "M
     graph("dequantize_channels", functools.partial(dequantize_channels, dtype, mode), codes)
     op("QuantizeV2", X, -1.1, 2.3, T=dtype, mode=mode, round_mode="HALF_TO_EVEN")
     op("Dequantize", codes, -1.1, 2.3, T=dtype, mode=mode, dtype=bfloat16)
+graph("quantize_lone_bounds", lambda x, low: tf.raw_ops.QuantizeV2(input=x, min_range=hide(low), max_range=2.0, T=tf.qint8), X, [-1.0])
 op("QuantizeV2", X, 1.0, -1.0, T=tf.qint8)
 op("QuantizeV2", BIG, -2.0, 2.0, T=tf.qint8, mode="SCALED", timed=True)
 op("Dequantize", integers(0, 255, 500, 400, dtype=np.uint8), -2.0, 2.0, T=tf.quint8, timed=True)

@@ -125,6 +125,7 @@ for source, target in [("NHWC", "NCHW"), ("NDHWC", "NCDHW"), ("NHWC", "WCNH"), (
 
 for shape in [[3, -1], [6], [4], [-1, -1]]:
     op("Reshape", normal(2, 3), const(shape))
+op("Reshape", normal(2, 0), const([3, -1]))
 for axis in [0, -1, 3]:
     op("ExpandDims", normal(2, 3), const(axis))
 for axes in [[], [1], [0]]:

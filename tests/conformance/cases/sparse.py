@@ -54,6 +54,7 @@ for shape, axis in [((2, 5), 0), ((2, 5), 1), ((4, 5), 2), ((4, 5, 1), 0)]:
 for shape in [(2, -1, 2), (20,), (4, 5), (3, -1), (-1, -1), (7,), (0, -1)]:
     op("SparseReshape", sparse(4, 5)[0], longs(4, 5), longs(*shape))
 op("SparseReshape", EMPTY[0], longs(0, 5), longs(-1, 2))
+op("SparseFillEmptyRows", *sparse(4, 5)[:2], longs(4, 2**63 - 1), 1.0)
 op("SparseFillEmptyRows", EMPTY[0], EMPTY[1], longs(0, 5), 1.0)
 for name in ["SparseFillEmptyRowsGrad", "RaggedFillEmptyRowsGrad"]:
     for dtype in [np.float32, *NUMBERS]:
@@ -82,6 +83,7 @@ for dtype in [np.float32, *REALS]:
     for kind, form in itertools.product(["Sum", "Max"], ["", "Sparse"]):
         op(f"SparseReduce{kind}{form}", *parts, const([1]))
 op("SparseSparseMaximum", *EMPTY, *EMPTY)
+op("SparseSparseMaximum", *STRAY, *EMPTY)
 op("SparseSparseMaximum", *sparse(4, 4), *sparse(4, 5))
 op("SparseTensorDenseAdd", *sparse(4, 4), normal(4, 5))
 for shape in [(), (4,), (1, 4, 5)]:
