@@ -3,7 +3,7 @@
 use super::channels::{bounds_shape, channel_axis, map_channels, ranges};
 use crate::compute::number::Ordered;
 use crate::error::Result;
-use crate::op::{Inference, Kernel, Op, Setup, kernel};
+use crate::op::{Inference, Inputs, Kernel, Op, Setup, kernel};
 use crate::ops::math::cast;
 use crate::tensor::{DType, Tensor};
 
@@ -56,6 +56,13 @@ fn quantize_shape(node: &mut Inference) -> Result<()> {
     node.set(0, node.shape(0))
 }
 
+/// Without an axis, a bound may have any shape of one element.
+fn given_ranges(inputs: &Inputs, axis: Option<usize>) -> Result<Vec<[f32; 2]>> {
+    let bound =
+        |input: usize| if axis.is_none() { inputs[input].clone().reshaped(&[]) } else { Ok(inputs[input].clone()) };
+    ranges(axis, [&inputs[0], &bound(1)?, &bound(2)?])
+}
+
 /// A code is `round((clamp(x) - origin) * scale + inner) + outer`.
 #[derive(Clone, Copy)]
 struct Encoding {
@@ -94,11 +101,8 @@ fn quantize(setup: &Setup) -> Result<Kernel> {
     require!(!rounds_to_even || scheme.mode == Mode::Scaled, "round mode HALF_TO_EVEN needs mode SCALED")?;
     let ([first, last], clamps_input) = (scheme.codes, scheme.mode != Mode::MinFirst);
     kernel(move |inputs| {
-        // A lone bound may have any shape.
-        let given =
-            |bound: &Tensor| if scheme.axis.is_none() { bound.clone().reshaped(&[]) } else { Ok(bound.clone()) };
-        let (low, high) = (given(&inputs[1])?, given(&inputs[2])?);
-        let ranges = ranges(scheme.axis, [&inputs[0], &low, &high])?;
+        let ranges = given_ranges(inputs, scheme.axis)?;
+        let shape = if scheme.axis.is_some() { inputs[1].shape() } else { &[] };
         let encodings =
             ranges.into_iter().map(|range| Encoding::new(scheme, range, least_width)).collect::<Result<Vec<_>>>()?;
         let codes = map_channels(
@@ -113,7 +117,7 @@ fn quantize(setup: &Setup) -> Result<Kernel> {
                 if clamps_input { code } else { code.greater(first).lesser(last.min(GREATEST)) }
             },
         )?;
-        let bound = |side: usize| Tensor::collect(low.shape(), encodings.iter().map(|encoding| encoding.range[side]));
+        let bound = |side: usize| Tensor::collect(shape, encodings.iter().map(|encoding| encoding.range[side]));
         Ok([cast(&codes, dtype)?, bound(0)?, bound(1)?])
     })
 }
@@ -131,7 +135,7 @@ fn dequantize(setup: &Setup) -> Result<Kernel> {
         }
     };
     kernel(move |inputs| {
-        let decodings: Vec<_> = ranges(axis, [&inputs[0], &inputs[1], &inputs[2]])?.into_iter().map(decoding).collect();
+        let decodings: Vec<_> = given_ranges(inputs, axis)?.into_iter().map(decoding).collect();
         let decode = |[shift, step, origin]: [f32; 3], code: f32| (code + shift) * step + origin;
         cast(&map_channels(&cast(&inputs[0], DType::F32)?, axis, &decodings, decode)?, dtype)
     })
