@@ -72,7 +72,12 @@ for (dtype, plain), mode in itertools.product(TYPES.items(), ["MIN_COMBINED", "M
     graph("dequantize_channels", functools.partial(dequantize_channels, dtype, mode), codes)
     op("QuantizeV2", X, -1.1, 2.3, T=dtype, mode=mode, round_mode="HALF_TO_EVEN")
     op("Dequantize", codes, -1.1, 2.3, T=dtype, mode=mode, dtype=bfloat16)
-graph("quantize_lone_bounds", lambda x, low: tf.raw_ops.QuantizeV2(input=x, min_range=hide(low), max_range=2.0, T=tf.qint8), X, [-1.0])
+graph(
+    "quantize_lone_bounds",
+    lambda x, low: tf.raw_ops.QuantizeV2(input=x, min_range=hide(low), max_range=2.0, T=tf.qint8),
+    X,
+    [-1.0],
+)
 op("QuantizeV2", X, 1.0, -1.0, T=tf.qint8)
 op("QuantizeV2", BIG, -2.0, 2.0, T=tf.qint8, mode="SCALED", timed=True)
 op("Dequantize", integers(0, 255, 500, 400, dtype=np.uint8), -2.0, 2.0, T=tf.quint8, timed=True)
