@@ -98,6 +98,12 @@ impl Network {
                 let gate = self.node("Sigmoid", &[mean], &[]);
                 self.node("Mul", &[x, gate], &[])
             }
+            14 => {
+                let [scale, offset, mean] = [0, 1, 2].map(|seed| self.constant(noise(&[channels], choice + seed)));
+                let variance = self.node("Square", &[scale], &[]);
+                let attrs = [("is_training", false.into()), ("epsilon", 0.5f32.into())];
+                self.node("FusedBatchNormV3", &[x, scale, offset, mean, variance], &attrs)
+            }
             _ => self.node(["Relu", "Relu6", "Sigmoid", "Tanh", "Neg", "Identity"][choice % 6], &[x], &[]),
         };
         self.values.push(result);
@@ -108,7 +114,7 @@ proptest! {
     #![proptest_config(ProptestConfig::with_cases(300))]
 
     #[test]
-    fn fusion_changes_only_rounding(layers in vec((0..18usize, 0..1000usize), 1..14), also_fetched in 0..30usize) {
+    fn fusion_changes_only_rounding(layers in vec((0..19usize, 0..1000usize), 1..14), also_fetched in 0..30usize) {
         let mut network = Network { graph: Graph::new(tenrill::ops::registry()), values: Vec::new() };
         let shape = tenrill::tensor::PartialShape::from_sizes(&[-1, 5, 7, 3]).unwrap();
         let input = network.node("Placeholder", &[], &[("dtype", DType::F32.into()), ("shape", shape.into())]);

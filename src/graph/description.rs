@@ -106,7 +106,8 @@ impl Description {
             let dtype = |&port| {
                 graph.fact(port).map(|fact| fact.dtype).map_err(|error| invalid!("input '{}': {error}", argument.name))
             };
-            let dtypes: crate::op::DTypes = ports.iter().map(dtype).collect::<Result<_>>()?;
+            let mut dtypes = crate::op::DTypes::new();
+            ports.iter().try_for_each(|port| dtype(port).map(|dtype| dtypes.push(dtype)))?;
             signature.infer_attrs(argument, dtypes.into_iter(), &mut self.attrs)?;
         }
         Ok(op)

@@ -58,6 +58,7 @@ impl Graph {
         let readable =
             versions.min_consumer <= GRAPH_DEF_VERSION && !versions.bad_consumers.contains(&GRAPH_DEF_VERSION);
         require!(readable, "the GraphDef ({versions:?}) needs a newer reader than version {GRAPH_DEF_VERSION}")?;
+        require!(versions.producer >= 0, "the GraphDef's version, {}, is negative", versions.producer)?;
         self.transaction(|graph| {
             if let Some(library) = def.library {
                 Arc::make_mut(&mut graph.library).extend(library, graph.registry)?;
@@ -150,7 +151,9 @@ impl<'a> Importer<'a> {
         for (index, def) in defs.iter().enumerate() {
             require!(index_of.insert(def.name.as_str(), index).is_none(), "two nodes are named '{}'", def.name)?;
             require!(!def.op.is_empty(), "node '{}' names no op", def.name)?;
-            check_node_name(&def.name).map_err(|error| at_node(error, &def.name, &def.op))?;
+            if matches!(dialect, Dialect::Graph) {
+                check_node_name(&def.name).map_err(|error| at_node(error, &def.name, &def.op))?;
+            }
         }
         let mut input_map = HashMap::default();
         for ((node, index), &port) in &options.input_map {

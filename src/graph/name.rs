@@ -21,7 +21,10 @@ impl Name {
 
 impl From<&str> for Name {
     fn from(text: &str) -> Self {
-        Self([text, "\0"].concat().into())
+        let mut ended = compact_str::CompactString::with_capacity(text.len() + 1);
+        ended.push_str(text);
+        ended.push('\0');
+        Self(ended.as_str().into())
     }
 }
 
@@ -52,7 +55,7 @@ impl fmt::Display for Name {
 }
 
 pub(super) fn check_node_name(name: &str) -> Result<()> {
-    let starts_well = name.starts_with(|first: char| first.is_ascii_alphanumeric() || matches!(first, '.' | '_'));
+    let starts_well = name.starts_with(|first: char| first.is_ascii_alphanumeric() || first == '.');
     let goes_on_well =
         name.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_' | b'-' | b'/' | b'>'));
     require!(

@@ -331,13 +331,20 @@ impl Attrs {
     }
 
     fn position(&self, name: &str) -> Result<usize, usize> {
-        self.0.binary_search_by(|entry| entry.0.as_str().cmp(name))
+        // Names are a few bytes long, so a plain loop beats the call that `str::cmp` makes.
+        self.0.binary_search_by(|entry| entry.0.bytes().cmp(name.bytes()))
     }
 
     pub fn set(&mut self, name: &str, value: impl Into<AttrValue>) {
         match self.position(name) {
             Ok(index) => self.0[index].1 = value.into(),
-            Err(index) => self.0.insert(index, (name.into(), value.into())),
+            Err(index) => {
+                // Most nodes have one or two attributes, and graphs have many nodes.
+                if self.0.len() < 4 {
+                    self.0.reserve_exact(1);
+                }
+                self.0.insert(index, (name.into(), value.into()));
+            }
         }
     }
 

@@ -91,9 +91,15 @@ impl Attribute {
         let Some(allowed) = self.allowed.as_ref().map(AttrValue::items) else { return Ok(()) };
         let spell =
             |item: &AttrValue| if let AttrValue::Type(dtype) = item { dtype.to_string() } else { item.to_string() };
+        let is_allowed = |item: &AttrValue| match item {
+            AttrValue::Type(dtype) => {
+                allowed.iter().any(|choice| matches!(choice, AttrValue::Type(other) if other == dtype))
+            }
+            text => allowed.contains(text),
+        };
         value.items().iter().try_for_each(|item| {
             let choices = || joined(allowed.iter().map(spell), ", ");
-            require!(allowed.contains(item), "{} is not among the allowed values: {}", spell(item), choices())
+            require!(is_allowed(item), "{} is not among the allowed values: {}", spell(item), choices())
         })
     }
 }

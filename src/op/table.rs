@@ -7,7 +7,8 @@ const INDEX: &[(u32, u32)] = include!(concat!(env!("OUT_DIR"), "/signature_index
 pub const COUNT: usize = INDEX.len();
 
 pub fn find(name: &str) -> Option<usize> {
-    INDEX.binary_search_by(|&(start, end)| TEXT.as_bytes()[start as usize..end as usize].cmp(name.as_bytes())).ok()
+    let name_at = |&(start, end): &(u32, u32)| TEXT.as_bytes()[start as usize..end as usize].iter().copied();
+    INDEX.binary_search_by(|entry| name_at(entry).cmp(name.bytes())).ok()
 }
 
 pub fn name(index: usize) -> &'static str {

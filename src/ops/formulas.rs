@@ -2,31 +2,37 @@
 //!
 //! Each macro gives a [`crate::op::FormulaFn`]. The list is as for `with_dtype!`, and `T` is the first input's type.
 
-/// `unary!([floats] |x| x + x)`.
+/// `unary!([floats], |x| x + x)`.
 macro_rules! unary {
-    ($types:tt $function:expr) => {
-        formula!($types crate::compute::elementwise::Function::unary::<T, _>($function))
+    ($types:tt $(,)? $function:expr) => {
+        formula!($types, crate::compute::elementwise::Function::unary::<T, _>($function))
     };
 }
 
-/// `binary!([reals] |a, b| a < b)`.
+/// `binary!([reals], |a, b| a < b)`.
 macro_rules! binary {
-    ($types:tt $function:expr) => {
-        formula!($types crate::compute::elementwise::Function::binary::<T, T, _>($function))
+    ($types:tt $(,)? $function:expr) => {
+        formula!($types, crate::compute::elementwise::Function::binary::<T, T, _>($function))
     };
 }
 
-/// `curve!([floats] math::exp)`, for a function of an [`crate::compute::simd::Fma`] and a value.
+/// `curve!([floats], math::exp)`, for a function of an [`crate::compute::simd::Fma`] and a value.
 macro_rules! curve {
-    ($types:tt $function:expr) => {
-        formula!($types crate::compute::elementwise::Function::curve::<T, _>(#[inline(always)] |fma, x| $function(fma, x)))
+    ($types:tt $(,)? $function:expr) => {
+        formula!(
+            $types,
+            crate::compute::elementwise::Function::curve::<T, _>(
+                #[inline(always)]
+                |fma, x| $function(fma, x)
+            )
+        )
     };
 }
 
-/// `surface!([floats] trigonometry::atan2)`: as `curve!`, for a function of two values.
+/// `surface!([floats], trigonometry::atan2)`: as `curve!`, for a function of two values.
 macro_rules! surface {
-    ($types:tt $function:expr) => {
-        formula!($types crate::compute::elementwise::Function::on_blocks::<T, T, T>(|a, b, out| {
+    ($types:tt $(,)? $function:expr) => {
+        formula!($types, crate::compute::elementwise::Function::on_blocks::<T, T, T>(|a, b, out| {
             vectorized!(simd => for index in 0..out.len().min(a.len()).min(b.len()) {
                 out[index] = $function(crate::compute::simd::Fma::of(simd), a[index], b[index]);
             });
@@ -35,9 +41,9 @@ macro_rules! surface {
     };
 }
 
-/// `formula!([floats] function)`, for any [`crate::compute::elementwise::Function`] of all the inputs.
+/// `formula!([floats], function)`, for any [`crate::compute::elementwise::Function`] of all the inputs.
 macro_rules! formula {
-    ($types:tt $function:expr) => {
+    ($types:tt $(,)? $function:expr) => {
         |_, formula, inputs| with_dtype!(inputs[0].dtype, T in $types => Ok(formula.apply($function, inputs)))
     };
 }

@@ -242,10 +242,16 @@ impl Readers<'_> {
 pub type Slots = [Option<Node>];
 
 impl Program {
-    /// Applies a rewrite to each block. The readers that it gets are those from before it began.
-    pub fn rewrite_blocks(&mut self, rewrite: fn(&mut Slots, &Values, &Readers)) {
+    /// For each value, how often it is used.
+    pub fn count_uses(&self) -> Vec<u32> {
         let mut uses = vec![0; self.values.count()];
         self.root.visit_uses(&mut |value| uses[value.0 as usize] += 1);
+        uses
+    }
+
+    /// Applies a rewrite to each block. The readers that it gets are those from before it began.
+    pub fn rewrite_blocks(&mut self, rewrite: fn(&mut Slots, &Values, &Readers)) {
+        let uses = self.count_uses();
         let mut pending = vec![&mut self.root];
         while let Some(block) = pending.pop() {
             let mut readers = Readers { uses: &uses, nodes: HashMap::default() };

@@ -1,6 +1,7 @@
 //! Compiles the part of a graph that a run needs into a plan: an immutable list of ready kernels.
 
 mod emit;
+mod expand_batch_norm;
 mod frames;
 mod freeze;
 mod fuse_elementwise;
@@ -53,6 +54,7 @@ pub fn compile(
         prune::prune(&mut program);
     }
     if rewrites == Rewrites::All {
+        expand_batch_norm::expand(&mut program, graph.registry)?;
         program.rewrite_blocks(fuse_padding::fuse);
         program.rewrite_blocks(fuse_epilogue::fuse_steps);
         program.rewrite_blocks(fuse_elementwise::fuse);

@@ -7,6 +7,7 @@ use super::list::List;
 use super::optional::Optional;
 use crate::error::Result;
 use crate::ops::math::add;
+use crate::ops::ragged::Ragged;
 use crate::tensor::{DType, Object, Tensor};
 
 /// A variant tensor of `shape` that holds `objects`.
@@ -48,7 +49,10 @@ pub fn zeros_like_variant(tensor: &Tensor) -> Result<Tensor> {
             Ok(object(Optional(values.as_ref().map(|values| values.iter().map(zeros_like).collect()).transpose()?)))
         }
         _ if element.is_empty() => Ok(Object::default()),
-        _ => Err(invalid!("only lists and optionals have a zero")),
+        _ => {
+            let Ragged { levels, values } = element.get().ok_or_else(|| invalid!("this variant has no zero"))?;
+            Ok(object(Ragged { levels: levels.clone(), values: zeros_like(values)? }))
+        }
     };
     holding(tensor.shape(), tensor.values().iter().map(zeros))
 }
@@ -63,7 +67,11 @@ pub fn add_variants(a: &Tensor, b: &Tensor) -> Result<Tensor> {
             Ok(object(Optional(Some(a.iter().zip(b).map(|(a, b)| sum(a, b)).collect::<Result<_>>()?))))
         }
         _ if a.is_empty() || b.is_empty() => Ok(if a.is_empty() { b } else { a }.clone()),
-        _ => Err(invalid!("only two lists, or two optionals of the same form, can be added")),
+        _ => {
+            let (a, b): (&Ragged, &Ragged) =
+                a.get().zip(b.get()).ok_or_else(|| invalid!("these variants cannot be added"))?;
+            Ok(object(Ragged { levels: a.levels.clone(), values: sum(&a.values, &b.values)? }))
+        }
     };
     holding(a.shape(), a.values().iter().zip(b.values()).map(add_objects))
 }

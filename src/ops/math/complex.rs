@@ -17,12 +17,21 @@ macro_rules! conversion {
 }
 
 pub const OPS: &[Op] = &[
-    conversion!("Complex", binary!([floats] Complex::new)),
-    conversion!("Real", unary!([complexes] | z | z.re)),
-    conversion!("Imag", unary!([complexes] | z | z.im)),
-    conversion!("Angle", formula!([complexes] Function::curve(#[inline(always)] |fma, z: T| atan2(fma, z.im, z.re)))),
-    conversion!("ComplexAbs", either!(unary!([Complex32] magnitude), unary!([complexes] T::norm))),
-    Op::elementwise("Conj", unary!([complexes] | z | z.conj())),
+    conversion!("Complex", binary!([floats], Complex::new)),
+    conversion!("Real", unary!([complexes], |z| z.re)),
+    conversion!("Imag", unary!([complexes], |z| z.im)),
+    conversion!(
+        "Angle",
+        formula!(
+            [complexes],
+            Function::curve(
+                #[inline(always)]
+                |fma, z: T| atan2(fma, z.im, z.re)
+            )
+        )
+    ),
+    conversion!("ComplexAbs", either!(unary!([Complex32], magnitude), unary!([complexes], T::norm))),
+    Op::elementwise("Conj", unary!([complexes], |z| z.conj())),
 ];
 
 fn as_declared(extend: FormulaFn, node: &NodeView, formula: &mut Formula, inputs: &[Term]) -> Result<Term> {

@@ -12,23 +12,24 @@ use crate::op::{FormulaFn, NodeView, Op};
 pub const OPS: &[Op] = &[
     Op::elementwise("RealDiv", QUOTIENT).forwarding(|node, _| unaffected(node, 0, 1.0)),
     Op::elementwise("Div", either!(QUOTIENT, INTEGER_QUOTIENT)),
-    Op::elementwise("DivNoNan", binary!([floats, complexes] | a, b | unless_zero(b, a.over(b)))),
-    Op::elementwise("Xdivy", binary!([floats, complexes] | a, b | unless_zero(a, a.over(b)))),
-    Op::elementwise("Reciprocal", unary!([floats, complexes] | x | T::from(1.0).over(x))),
+    Op::elementwise("DivNoNan", binary!([floats, complexes], |a, b| unless_zero(b, a.over(b)))),
+    Op::elementwise("Xdivy", binary!([floats, complexes], |a, b| unless_zero(a, a.over(b)))),
+    Op::elementwise("Reciprocal", unary!([floats, complexes], |x| T::from(1.0).over(x))),
     Op::elementwise(
         "TruncateDiv",
         either!(INTEGER_QUOTIENT, |node, formula, inputs| {
-            rounded_quotient(node, formula, inputs, unary!([floats] Float::trunc))
+            rounded_quotient(node, formula, inputs, unary!([floats], Float::trunc))
         }),
     )
     .widening_halves(false),
     Op::elementwise(
         "FloorDiv",
         either!(
-            formula!([integers] dividing(|a: T, b| {
-                a.wrapping_div(b) - T::from(signs_differ(a.wrapping_rem(b), b))
-            })),
-            |node, formula, inputs| { rounded_quotient(node, formula, inputs, unary!([floats] Float::floor)) }
+            formula!(
+                [integers],
+                dividing(|a: T, b| { a.wrapping_div(b) - T::from(signs_differ(a.wrapping_rem(b), b)) })
+            ),
+            |node, formula, inputs| { rounded_quotient(node, formula, inputs, unary!([floats], Float::floor)) }
         ),
     )
     .widening_halves(false),
@@ -37,16 +38,16 @@ pub const OPS: &[Op] = &[
     Op::elementwise(
         "FloorMod",
         either!(
-            formula!([integers] dividing(|a: T, b| floored(a.wrapping_rem(b), b))),
-            formula!([floats] remainder(|a: T, b| floored(a % b, b)))
+            formula!([integers], dividing(|a: T, b| floored(a.wrapping_rem(b), b))),
+            formula!([floats], remainder(|a: T, b| floored(a % b, b)))
         ),
     ),
 ];
 
-const QUOTIENT: FormulaFn = binary!([floats, complexes] T::over);
-const INTEGER_QUOTIENT: FormulaFn = formula!([integers] dividing(T::wrapping_div));
+const QUOTIENT: FormulaFn = binary!([floats, complexes], T::over);
+const INTEGER_QUOTIENT: FormulaFn = formula!([integers], dividing(T::wrapping_div));
 const REMAINDER: FormulaFn =
-    either!(formula!([i32, i64] dividing(T::wrapping_rem)), formula!([floats] remainder(|a: T, b| a % b)));
+    either!(formula!([i32, i64], dividing(T::wrapping_rem)), formula!([floats], remainder(|a: T, b| a % b)));
 
 /// Division of floats and of complex numbers.
 pub trait Quotient {

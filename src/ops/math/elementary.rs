@@ -22,56 +22,67 @@ macro_rules! analytic {
 
 macro_rules! circular {
     ($name:literal, $function:ident, $complex:expr) => {
-        analytic!($name, formula!([floats] periodic::<T>(#[inline(always)] |fma, x| trigonometry::$function(fma, x), f64::$function)), $complex)
+        analytic!(
+            $name,
+            formula!(
+                [floats],
+                periodic::<T>(
+                    #[inline(always)]
+                    |fma, x| trigonometry::$function(fma, x),
+                    f64::$function
+                )
+            ),
+            $complex
+        )
     };
 }
 
 const I: Complex64 = Complex64::I;
 
 pub const OPS: &[Op] = &[
-    analytic!("Sqrt", unary!([floats] T::sqrt), complex_sqrt),
-    analytic!("Rsqrt", unary!([floats] | x | x.sqrt().recip()), |z| complex_sqrt(z).finv()),
-    analytic!("Exp", curve!([floats] math::exp), Complex64::exp),
-    analytic!("Expm1", curve!([floats] math::exp_m1), complex_exp_m1),
-    analytic!("Log", curve!([floats] math::ln), Complex64::ln),
-    analytic!("Log1p", curve!([floats] math::ln_1p), complex_ln_1p),
-    analytic!("Sigmoid", curve!([floats] math::sigmoid), |z| complex_tanh(z * 0.5) * 0.5 + 0.5),
+    analytic!("Sqrt", unary!([floats], T::sqrt), complex_sqrt),
+    analytic!("Rsqrt", unary!([floats], |x| x.sqrt().recip()), |z| complex_sqrt(z).finv()),
+    analytic!("Exp", curve!([floats], math::exp), Complex64::exp),
+    analytic!("Expm1", curve!([floats], math::exp_m1), complex_exp_m1),
+    analytic!("Log", curve!([floats], math::ln), Complex64::ln),
+    analytic!("Log1p", curve!([floats], math::ln_1p), complex_ln_1p),
+    analytic!("Sigmoid", curve!([floats], math::sigmoid), |z| complex_tanh(z * 0.5) * 0.5 + 0.5),
     circular!("Sin", sin, Complex64::sin),
     circular!("Cos", cos, Complex64::cos),
     circular!("Tan", tan, |z| complex_tanh(z * I) * -I),
-    analytic!("Asin", curve!([floats] trigonometry::asin), complex_asin),
-    analytic!("Acos", curve!([floats] trigonometry::acos), complex_acos),
-    analytic!("Atan", curve!([floats] trigonometry::atan), |z| swapped(complex_atanh(swapped(z)))),
-    Op::elementwise("Atan2", surface!([floats] trigonometry::atan2)),
-    analytic!("Sinh", curve!([floats] math::sinh), Complex64::sinh),
-    analytic!("Cosh", curve!([floats] math::cosh), Complex64::cosh),
-    analytic!("Tanh", curve!([floats] math::tanh), complex_tanh),
-    analytic!("Asinh", curve!([floats] math::asinh), |z| swapped(complex_asin(swapped(z)))),
-    analytic!("Acosh", curve!([floats] math::acosh), complex_acosh),
-    analytic!("Atanh", curve!([floats] math::atanh), complex_atanh),
+    analytic!("Asin", curve!([floats], trigonometry::asin), complex_asin),
+    analytic!("Acos", curve!([floats], trigonometry::acos), complex_acos),
+    analytic!("Atan", curve!([floats], trigonometry::atan), |z| swapped(complex_atanh(swapped(z)))),
+    Op::elementwise("Atan2", surface!([floats], trigonometry::atan2)),
+    analytic!("Sinh", curve!([floats], math::sinh), Complex64::sinh),
+    analytic!("Cosh", curve!([floats], math::cosh), Complex64::cosh),
+    analytic!("Tanh", curve!([floats], math::tanh), complex_tanh),
+    analytic!("Asinh", curve!([floats], math::asinh), |z| swapped(complex_asin(swapped(z)))),
+    analytic!("Acosh", curve!([floats], math::acosh), complex_acosh),
+    analytic!("Atanh", curve!([floats], math::atanh), complex_atanh),
     Op::elementwise(
         "Xlogy",
         either!(
-            surface!([floats] | fma, x, y | unless_zero(x, x * math::ln(fma, y))),
-            formula!([complexes] scalar::of_two::<T, Complex64>(|x, y| unless_zero(x, x * y.ln())))
+            surface!([floats], |fma, x, y| unless_zero(x, x * math::ln(fma, y))),
+            formula!([complexes], scalar::of_two::<T, Complex64>(|x, y| unless_zero(x, x * y.ln())))
         ),
     ),
     Op::elementwise(
         "Xlog1py",
         either!(
-            surface!([floats] | fma, x, y | unless_zero(x, x * math::ln_1p(fma, y))),
-            formula!([complexes] scalar::of_two::<T, Complex64>(|x, y| unless_zero(x, x * complex_ln_1p(y))))
+            surface!([floats], |fma, x, y| unless_zero(x, x * math::ln_1p(fma, y))),
+            formula!([complexes], scalar::of_two::<T, Complex64>(|x, y| unless_zero(x, x * complex_ln_1p(y))))
         ),
     ),
     // A gradient takes the function's result and the gradient of that.
-    Op::elementwise("SqrtGrad", binary!([floats, complexes] | y, dy | unless_zero(dy, (dy * 0.5).over(y.conj())))),
+    Op::elementwise("SqrtGrad", binary!([floats, complexes], |y, dy| unless_zero(dy, (dy * 0.5).over(y.conj())))),
     Op::elementwise(
         "RsqrtGrad",
-        binary!([floats, complexes] | y, dy | unless_zero(dy, dy * y.conj() * (y * y).conj() * -0.5)),
+        binary!([floats, complexes], |y, dy| unless_zero(dy, dy * y.conj() * (y * y).conj() * -0.5)),
     ),
-    Op::elementwise("ReciprocalGrad", binary!([floats, complexes] | y, dy | unless_zero(dy, -dy * (y * y).conj()))),
-    Op::elementwise("TanhGrad", binary!([floats, complexes] | y, dy | dy * (1.0 - y * y))),
-    Op::elementwise("SigmoidGrad", binary!([floats, complexes] | y, dy | dy * y * (1.0 - y))),
+    Op::elementwise("ReciprocalGrad", binary!([floats, complexes], |y, dy| unless_zero(dy, -dy * (y * y).conj()))),
+    Op::elementwise("TanhGrad", binary!([floats, complexes], |y, dy| dy * (1.0 - y * y))),
+    Op::elementwise("SigmoidGrad", binary!([floats, complexes], |y, dy| dy * y * (1.0 - y))),
 ];
 
 /// Uses `fast` throughout, and then `exact` for any angles that were too large for it.

@@ -14,10 +14,10 @@ pub const OPS: &[Op] = &[Op::elementwise(
     "Pow",
     either!(
         small_power,
-        surface!([f32] math::pow),
-        formula!([f64] scalar::of_two::<T, _>(f64::powf)),
-        formula!([complexes] scalar::of_two::<T, _>(complex_power)),
-        formula!([signed] Function::on_blocks(integer_powers::<T>).costing(12))
+        surface!([f32], math::pow),
+        formula!([f64], scalar::of_two::<T, _>(f64::powf)),
+        formula!([complexes], scalar::of_two::<T, _>(complex_power)),
+        formula!([signed], Function::on_blocks(integer_powers::<T>).costing(12))
     ),
 )];
 
@@ -26,11 +26,11 @@ fn small_power(node: &NodeView, formula: &mut Formula, inputs: &[Term]) -> Resul
     let other = || error!(Unimplemented, "the exponent is not a small constant");
     let exponent = node.constant(1).filter(|exponent| exponent.rank() == 0).ok_or_else(other)?;
     let power: FormulaFn = match with_dtype!(exponent.dtype(), T in [floats] => Ok(exponent.values::<T>()[0].as_()))? {
-        2f64 => binary!([floats] | x, _ | x * x),
-        3.0 => binary!([floats] | x, _ | x * x * x),
-        4.0 => binary!([floats] | x, _ | (x * x) * (x * x)),
-        -1.0 => binary!([floats] | x, _ | x.recip()),
-        0.5 => binary!([floats] | x, _ | if x == T::NEG_INFINITY { T::INFINITY } else { x.sqrt() + 0.0 }),
+        2f64 => binary!([floats], |x, _| x * x),
+        3.0 => binary!([floats], |x, _| x * x * x),
+        4.0 => binary!([floats], |x, _| (x * x) * (x * x)),
+        -1.0 => binary!([floats], |x, _| x.recip()),
+        0.5 => binary!([floats], |x, _| if x == T::NEG_INFINITY { T::INFINITY } else { x.sqrt() + 0.0 }),
         _ => return Err(other()),
     };
     power(node, formula, inputs)

@@ -20,8 +20,11 @@ pub const OPS: &[Op] = &[
 ];
 
 const CLIP: crate::op::FormulaFn = either!(
-    formula!([reals] Function::ternary(clip::<T>)),
-    formula!([complexes] Function::ternary(|z: T, low: T, high: T| T::new(clip(z.re, low.re, high.re), clip(z.im, low.im, high.im))))
+    formula!([reals], Function::ternary(clip::<T>)),
+    formula!(
+        [complexes],
+        Function::ternary(|z: T, low: T, high: T| T::new(clip(z.re, low.re, high.re), clip(z.im, low.im, high.im)))
+    )
 );
 
 /// Whether two inputs have the same shape in every run.

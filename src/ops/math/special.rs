@@ -10,30 +10,30 @@ use crate::op::{Inference, Kernel, Op, Setup, kernel};
 use crate::tensor::PartialShape;
 
 pub const OPS: &[Op] = &[
-    Op::elementwise("Erf", either!(curve!([f32] math::erf), formula!([f64] of_one::<T, _>(libm::erf)))),
-    Op::elementwise("Erfc", either!(curve!([f32] math::erfc), formula!([f64] of_one::<T, _>(libm::erfc)))),
+    Op::elementwise("Erf", either!(curve!([f32], math::erf), formula!([f64], of_one::<T, _>(libm::erf)))),
+    Op::elementwise("Erfc", either!(curve!([f32], math::erfc), formula!([f64], of_one::<T, _>(libm::erfc)))),
     Op::elementwise(
         "Erfinv",
-        either!(curve!([f32] special::erfinv_single), formula!([f64] of_one::<T, _>(special::erfinv))),
+        either!(curve!([f32], special::erfinv_single), formula!([f64], of_one::<T, _>(special::erfinv))),
     ),
     Op::elementwise(
         "Ndtri",
-        either!(curve!([f32] special::ndtri_single), formula!([f64] of_one::<T, _>(special::ndtri))),
+        either!(curve!([f32], special::ndtri_single), formula!([f64], of_one::<T, _>(special::ndtri))),
     ),
-    Op::elementwise("Lgamma", formula!([floats] of_one::<T, _>(libm::lgamma))),
-    Op::elementwise("Digamma", formula!([floats] of_one::<T, _>(special::digamma))),
-    Op::elementwise("Polygamma", formula!([floats] of_two::<T, _>(special::polygamma))),
-    Op::elementwise("Zeta", formula!([floats] of_two::<T, _>(special::zeta))),
-    Op::elementwise("Igamma", formula!([floats] of_two::<T, _>(special::igamma))),
-    Op::elementwise("Igammac", formula!([floats] of_two::<T, _>(special::igammac))),
-    Op::elementwise("IgammaGradA", formula!([floats] of_two::<T, _>(special::igamma_slope))),
-    Op::elementwise("Betainc", formula!([floats] incomplete_beta::<T>()))
+    Op::elementwise("Lgamma", formula!([floats], of_one::<T, _>(libm::lgamma))),
+    Op::elementwise("Digamma", formula!([floats], of_one::<T, _>(special::digamma))),
+    Op::elementwise("Polygamma", formula!([floats], of_two::<T, _>(special::polygamma))),
+    Op::elementwise("Zeta", formula!([floats], of_two::<T, _>(special::zeta))),
+    Op::elementwise("Igamma", formula!([floats], of_two::<T, _>(special::igamma))),
+    Op::elementwise("Igammac", formula!([floats], of_two::<T, _>(special::igammac))),
+    Op::elementwise("IgammaGradA", formula!([floats], of_two::<T, _>(special::igamma_slope))),
+    Op::elementwise("Betainc", formula!([floats], incomplete_beta::<T>()))
         .with_shape(betainc_shape)
         .fusable_if(|_| false, betainc),
-    Op::elementwise("BesselI0", curve!([floats] Bessel::<0>::plain)),
-    Op::elementwise("BesselI1", curve!([floats] Bessel::<1>::plain)),
-    Op::elementwise("BesselI0e", curve!([floats] Bessel::<0>::scaled)),
-    Op::elementwise("BesselI1e", curve!([floats] Bessel::<1>::scaled)),
+    Op::elementwise("BesselI0", curve!([floats], Bessel::<0>::plain)),
+    Op::elementwise("BesselI1", curve!([floats], Bessel::<1>::plain)),
+    Op::elementwise("BesselI0e", curve!([floats], Bessel::<0>::scaled)),
+    Op::elementwise("BesselI1e", curve!([floats], Bessel::<1>::scaled)),
 ];
 
 fn incomplete_beta<T: Real>() -> Function {

@@ -5,4 +5,6 @@ mod convert;
 mod splits;
 mod variant;
 
+pub use self::splits::Ragged;
+
 pub const FAMILY: crate::op::Family = &[build::OPS, convert::OPS, variant::OPS];

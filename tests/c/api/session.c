@@ -134,6 +134,28 @@ static void *run_and_grow(void *argument) {
   return NULL;
 }
 
+static void *count_up(void *step) {
+  status = TF_NewStatus();
+  for (int run = 0; run < 200; run++) {
+    run_target(shared.session, step, NO_FEED);
+    CHECK(fetch_float(shared.session, shared.total, NO_FEED) > run);
+  }
+  TF_DeleteStatus(status);
+  return NULL;
+}
+
+TEST(no_concurrent_update_is_lost) {
+  TF_Output counter = variable("counter");
+  TF_Operation *step = OP("AssignAddVariableOp", counter, constant(NULL, float_scalar(1))).oper;
+  shared.total = read_variable(counter);
+  shared.session = new_session();
+  run_target(shared.session, assign(counter, constant(NULL, float_scalar(0))), NO_FEED);
+  pthread_t threads[8];
+  for (int i = 0; i < 8; i++) pthread_create(&threads[i], NULL, count_up, step);
+  for (int i = 0; i < 8; i++) pthread_join(threads[i], NULL);
+  CHECK(fetch_float(shared.session, shared.total, NO_FEED) == 1600);
+}
+
 TEST(many_threads_run_while_the_graph_grows) {
   shared.x = placeholder("x", TF_FLOAT, UNKNOWN_RANK);
   shared.total = OP("Sum", OP("MatMul", shared.x, shared.x), INT32S(0, 1));

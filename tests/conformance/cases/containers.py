@@ -210,3 +210,13 @@ graph("optional", lambda x: optional_value(raw.OptionalFromValue(components=[x])
 graph("optional_misfit", lambda x: optional_value(raw.OptionalFromValue(components=[x]), [3]), normal(2))
 graph("optional_missing", lambda: optional_value(raw.OptionalNone(), []))
 graph("optional_has", lambda: raw.OptionalHasValue(optional=raw.OptionalNone()))
+
+
+def ragged_sum(x):
+    rows = raw.RaggedTensorToVariant(rt_nested_splits=[[0, 1, 3]], rt_dense_values=x, batched_input=False)
+    total = tf.add_n([rows, rows, raw.ZerosLike(x=rows)])
+    ranks = {"input_ragged_rank": 1, "output_ragged_rank": 1}
+    return raw.RaggedTensorFromVariant(encoded_ragged=total, Tvalues=F32, Tsplits=tf.int32, **ranks)
+
+
+graph("ragged_sum", ragged_sum, normal(3))
