@@ -11,6 +11,7 @@ pub mod elementwise;
 pub mod epilogue;
 pub mod gemm;
 pub mod grid;
+pub mod hash;
 pub mod math;
 pub mod matmul;
 pub mod number;
