@@ -1,19 +1,26 @@
-//! Variables behind resource handles.
+//! Variables behind resource handles: making, reading and destroying them.
 
 use std::sync::Arc;
 
+use super::access::{as_missing, held_dtype, held_shape, read, same_variable};
+use super::reference::variable;
 use crate::error::Result;
 use crate::op::{Fact, Inference, Kernel, NodeView, Op, Setup, kernel};
+use crate::ops::array::gather::{gather, gathered_shape};
+use crate::ops::array::gather_nd::{gather_nd, gathered_nd_shape};
 use crate::ops::shapes::{scalar, unknown};
 use crate::resource::{self, Variable};
-use crate::tensor::{DType, PartialShape, Tensor};
+use crate::tensor::{PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
     Op::new("VarHandleOp", handle_shape, handle).session_constant(|node| !is_anonymous(node)),
-    Op::new("ReadVariableOp", |node| node.set(0, variable_shape(node, node.output_dtypes[0])?), read).only_reading(),
-    Op::new("AssignVariableOp", assign_shape, assign),
+    Op::new("ReadVariableOp", same_variable, read_whole).only_reading(),
     Op::new("VarIsInitializedOp", scalar, is_initialized).only_reading(),
     Op::new("DisableCopyOnRead", unknown, |_| kernel(|_| Ok(()))).only_reading(),
+    Op::new("VariableShape", sizes_shape, sizes).only_reading(),
+    Op::new("ResourceGather", gather_shape, read_slices).only_reading(),
+    Op::new("ResourceGatherNd", gather_nd_shape, read_nd_slices).only_reading(),
+    Op::new("DestroyResourceOp", unknown, destroy),
 ];
 
 /// TensorFlow's name for a resource that is new each time its op runs.
@@ -28,52 +35,65 @@ fn handle_shape(node: &mut Inference) -> Result<()> {
 }
 
 fn handle(setup: &Setup) -> Result<Kernel> {
-    if is_anonymous(setup) {
-        let name = setup.name.to_owned();
-        return kernel(move |_| resource::handle(Arc::new(Variable::new(name.clone()))));
+    if !is_anonymous(setup) {
+        return variable(setup);
     }
-    let handle = resource::handle(setup.shared_resource(|name| Ok(Variable::new(name)))?)?;
-    kernel(move |_| Ok(handle.clone()))
+    let name = setup.name.to_owned();
+    kernel(move |_| resource::handle(Arc::new(Variable::new(name.clone()))))
 }
 
-/// The declared shape of the variable behind the first input, which must hold `dtype`.
-pub fn variable_shape(node: &NodeView, dtype: DType) -> Result<PartialShape> {
-    let Some([declared, ..]) = node.inputs[0].contents.as_deref() else { return Ok(PartialShape::UNKNOWN) };
-    require!(declared.dtype == dtype, "the variable holds {}, not {dtype}", declared.dtype)
-        .map(|()| declared.shape.clone())
-}
-
-pub fn check_dtype(value: &Tensor, dtype: DType) -> Result<()> {
-    require!(value.dtype() == dtype, "the variable holds {}, not {dtype}", value.dtype())
-}
-
-fn read(setup: &Setup) -> Result<Kernel> {
+fn read_whole(setup: &Setup) -> Result<Kernel> {
     let dtype = setup.output_dtypes[0];
-    kernel(move |inputs| Variable::of(&inputs[0])?.read().and_then(|value| check_dtype(&value, dtype).map(|()| value)))
+    kernel(move |inputs| read(&inputs[0], dtype))
 }
 
-fn assign_shape(node: &mut Inference) -> Result<()> {
-    variable_shape(node, node.dtype(1))?.merge(node.shape(1)).map(drop)
+pub fn is_initialized(_: &Setup) -> Result<Kernel> {
+    kernel(|inputs| Tensor::scalar(Variable::of(&inputs[0]).is_ok_and(Variable::is_initialized)))
 }
 
-fn assign(setup: &Setup) -> Result<Kernel> {
-    let validates_shape: bool = setup.attr("validate_shape")?;
+fn sizes_shape(node: &mut Inference) -> Result<()> {
+    node.set(0, [held_shape(node, 0)?.rank()])
+}
+
+fn sizes(setup: &Setup) -> Result<Kernel> {
+    let dtype = setup.output_dtypes[0];
     kernel(move |inputs| {
-        let new = inputs.take(1).into_retained()?;
-        Variable::of(&inputs[0])?.replace(|value| {
-            if let Some(old) = value {
-                check_dtype(old, new.dtype())?;
-                require!(
-                    !validates_shape || old.shape() == new.shape(),
-                    "cannot assign {new:?} to a variable that holds {old:?}"
-                )?;
-            }
-            *value = Some(new);
-            Ok(())
-        })
+        let value = Variable::of(&inputs[0])?.read().map_err(as_missing)?;
+        Tensor::from_integers(dtype, &[value.rank()], value.shape().iter().map(|&size| size as i64))
     })
 }
 
-fn is_initialized(_: &Setup) -> Result<Kernel> {
-    kernel(|inputs| Tensor::scalar(Variable::of(&inputs[0]).is_ok_and(Variable::is_initialized)))
+/// The number of batch axes, which is also the axis that is picked from.
+fn batch_axes(node: &NodeView) -> Result<i64> {
+    let count = node.attr("batch_dims")?;
+    require!(count >= 0, "batch_dims must not be negative, but is {count}").map(|()| count)
+}
+
+fn gather_shape(node: &mut Inference) -> Result<()> {
+    let axis = batch_axes(node)?;
+    node.set(0, gathered_shape(&held_shape(node, 0)?, node.shape(1), axis, axis)?)
+}
+
+fn read_slices(setup: &Setup) -> Result<Kernel> {
+    let (dtype, axis) = (held_dtype(setup)?, batch_axes(setup)?);
+    kernel(move |inputs| gather(&read(&inputs[0], dtype).map_err(as_missing)?, &inputs[1], axis, axis))
+}
+
+fn gather_nd_shape(node: &mut Inference) -> Result<()> {
+    node.set(0, gathered_nd_shape(&held_shape(node, 0)?, node.shape(1))?)
+}
+
+fn read_nd_slices(setup: &Setup) -> Result<Kernel> {
+    let dtype = held_dtype(setup)?;
+    kernel(move |inputs| gather_nd(&read(&inputs[0], dtype).map_err(as_missing)?, &inputs[1]))
+}
+
+/// A variable loses its value. Any other resource lasts as long as its session.
+fn destroy(setup: &Setup) -> Result<Kernel> {
+    let ignores_missing: bool = setup.attr("ignore_lookup_error")?;
+    kernel(move |inputs| {
+        let Ok(variable) = Variable::of(&inputs[0]) else { return Ok(()) };
+        let existed = variable.replace(|value| Ok(value.take()))?.is_some();
+        if existed || ignores_missing { Ok(()) } else { Err(as_missing(variable.uninitialized())) }
+    })
 }

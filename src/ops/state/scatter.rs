@@ -1,0 +1,189 @@
+//! Writes to the slices that indices name, in a variable or in a copy of a tensor. All indices are checked first.
+
+use super::access::{held_dtype, held_shape, same_variable, updater};
+use super::combine::folder;
+use crate::compute::copy::broadcast_to;
+use crate::compute::rows::{Folder, NOWHERE, Routes, indices, positions};
+use crate::error::Result;
+use crate::op::{Inference, Kernel, NodeView, Op, Setup, kernel};
+use crate::tensor::{DType, PartialShape, TString, Tensor};
+
+pub const OPS: &[Op] = &[
+    of_rows("ScatterUpdate"),
+    of_rows("ScatterAdd"),
+    of_rows("ScatterSub"),
+    of_rows("ScatterMul"),
+    of_rows("ScatterDiv"),
+    of_rows("ScatterMin"),
+    of_rows("ScatterMax"),
+    of_rows("ResourceScatterUpdate"),
+    of_rows("ResourceScatterAdd"),
+    of_rows("ResourceScatterSub"),
+    of_rows("ResourceScatterMul"),
+    of_rows("ResourceScatterDiv"),
+    of_rows("ResourceScatterMin"),
+    of_rows("ResourceScatterMax"),
+    of_variable("ScatterNdUpdate"),
+    of_variable("ScatterNdAdd"),
+    of_variable("ScatterNdSub"),
+    of_variable("ScatterNdMin"),
+    of_variable("ScatterNdMax"),
+    of_variable("ResourceScatterNdUpdate"),
+    of_variable("ResourceScatterNdAdd"),
+    of_variable("ResourceScatterNdSub"),
+    of_variable("ResourceScatterNdMin"),
+    of_variable("ResourceScatterNdMax"),
+    of_tensor("TensorScatterUpdate"),
+    of_tensor("TensorScatterAdd"),
+    of_tensor("TensorScatterSub"),
+    of_tensor("TensorScatterMin"),
+    of_tensor("TensorScatterMax"),
+    of_tensor("ScatterNdNonAliasingAdd"),
+    Op::new("ScatterNd", into_zeros_shape, into_zeros),
+];
+
+const fn of_rows(name: &'static str) -> Op {
+    Op::new(name, rows_shape, scatter_rows)
+}
+
+const fn of_variable(name: &'static str) -> Op {
+    Op::new(name, slices_shape, |setup| {
+        let scatter = Scatter::of(setup)?;
+        updater(setup, move |variable, inputs| scatter.apply(variable, &inputs[1], &inputs[2]))
+    })
+}
+
+const fn of_tensor(name: &'static str) -> Op {
+    Op::new(name, slices_shape, |setup| {
+        let scatter = Scatter::of(setup)?;
+        kernel(move |inputs| {
+            let mut target = inputs.take(0).into_unique()?;
+            scatter.apply(&mut target, &inputs[1], &inputs[2]).map(|()| target)
+        })
+    })
+}
+
+fn rows_shape(node: &mut Inference) -> Result<()> {
+    let row = held_shape(node, 0)?.with_rank_at_least(1, "the variable")?.map(|sizes| Ok(sizes[1..].into()))?;
+    if node.shape(2).rank() != Some(0) {
+        node.shape(1).concat(&row).merge(node.shape(2))?;
+    }
+    same_variable(node)
+}
+
+fn combine(folder: Folder, target: &mut Tensor, places: &[usize], updates: &Tensor) {
+    if !updates.is_empty() {
+        folder(target, Routes::to(places, updates.len() / places.len()), updates);
+    }
+}
+
+fn scatter_rows(setup: &Setup) -> Result<Kernel> {
+    let dtype = held_dtype(setup)?;
+    let (folder, divides) = (folder(setup.op, dtype)?, setup.op.ends_with("Div"));
+    let refuses_zero = divides && (dtype.is_integer() || setup.op.starts_with("Resource"));
+    updater(setup, move |variable, inputs| {
+        let (picks, updates) = (&inputs[1], &inputs[2]);
+        let (&rows, row) =
+            variable.shape().split_first().ok_or_else(|| invalid!("the variable must not be a scalar"))?;
+        let shape = [picks.shape(), row].concat();
+        require!(
+            updates.rank() == 0 || updates.shape() == shape,
+            "the updates must have shape {shape:?}, not {updates:?}"
+        )?;
+        if refuses_zero {
+            let has_zero =
+                with_dtype!(dtype, T in [halves, numbers] => Ok(updates.values::<T>().contains(&T::default())))?;
+            require!(!has_zero, "the updates must not hold a zero to divide by")?;
+        }
+        combine(folder, variable, &positions(picks, rows, "index")?, &broadcast_to(updates, &shape)?);
+        Ok(())
+    })
+}
+
+/// Checks that `updates` has one slice of `target` for each index.
+fn check_slices(target: &PartialShape, picks: &PartialShape, updates: &PartialShape) -> Result<()> {
+    let (Some(sizes), Some([outer @ .., depth])) = (target.dims(), picks.dims()) else { return Ok(()) };
+    let Some(depth) = depth.get().filter(|_| !outer.is_empty() && updates.element_count().get() != Some(0)) else {
+        return Ok(());
+    };
+    require!(depth <= sizes.len(), "a tensor of shape {target} cannot take {depth} indices")?;
+    let expected: PartialShape = outer.iter().chain(&sizes[depth..]).copied().collect();
+    require!(updates.agrees(&expected), "the updates must have shape {expected}, not {updates}")
+}
+
+fn slices_shape(node: &mut Inference) -> Result<()> {
+    check_slices(&held_shape(node, 0)?, node.shape(1).with_rank_at_least(1, "the indices")?, node.shape(2))?;
+    same_variable(node)
+}
+
+fn into_zeros_shape(node: &mut Inference) -> Result<()> {
+    let shape = node.shape_in(2, "the shape")?;
+    check_slices(&shape, node.shape(0).with_rank_at_least(1, "the indices")?, node.shape(1))?;
+    node.set(0, shape)
+}
+
+struct Scatter {
+    folder: Folder,
+    ignores_strays: bool,
+    /// Whether a vector of indices is taken as one index each.
+    takes_vector: bool,
+}
+
+impl Scatter {
+    fn of(node: &NodeView) -> Result<Self> {
+        let ignores_strays = match node.attr_or("bad_indices_policy", "")? {
+            "" | "DEFAULT" | "ERROR" => false,
+            "IGNORE" => true,
+            other => return Err(invalid!("bad_indices_policy must be DEFAULT, ERROR or IGNORE, not '{other}'")),
+        };
+        let folder = match held_dtype(node)? {
+            DType::STRING if node.op == "ScatterNd" => append_strings,
+            dtype => folder(node.op, dtype)?,
+        };
+        Ok(Self { folder, ignores_strays, takes_vector: node.op != "ScatterNd" && !node.op.starts_with("Tensor") })
+    }
+
+    fn apply(&self, target: &mut Tensor, picks: &Tensor, updates: &Tensor) -> Result<()> {
+        require!(target.rank() > 0, "cannot scatter into a scalar")?;
+        let (outer, depth) = match picks.shape() {
+            vector @ [_] if self.takes_vector => (vector, 1),
+            [outer @ .., depth] if !outer.is_empty() => (outer, *depth),
+            [0] if updates.is_empty() => return Ok(()),
+            _ => return Err(invalid!("the indices must have rank 2 or more, not {picks:?}")),
+        };
+        if picks.is_empty() && updates.is_empty() && target.is_empty() {
+            return Ok(());
+        }
+        require!((1..=target.rank()).contains(&depth), "{target:?} cannot take {depth} indices")?;
+        let (sizes, slice) = target.shape().split_at(depth);
+        let expected = [outer, slice].concat();
+        require!(updates.shape() == expected, "the updates must have shape {expected:?}, not {updates:?}")?;
+        let place = |index: &[i64]| {
+            let step =
+                |row, (&at, &size): (&i64, &usize)| ((at as u64) < size as u64).then(|| row * size + at as usize);
+            let row = index.iter().zip(sizes).try_fold(0, step).or(self.ignores_strays.then_some(NOWHERE));
+            row.ok_or_else(|| invalid!("index {index:?} does not lie in {target:?}"))
+        };
+        let places = indices(picks)?.chunks_exact(depth).map(place).collect::<Result<Vec<_>>>()?;
+        combine(self.folder, target, &places, updates);
+        Ok(())
+    }
+}
+
+fn append_strings(target: &mut Tensor, routes: Routes, source: &Tensor) {
+    let rows = source.values::<TString>().chunks_exact(routes.width).zip(routes.targets);
+    for (row, &place) in rows.filter(|pair| *pair.1 != NOWHERE) {
+        for (text, tail) in target.values_mut::<TString>()[place * routes.width..].iter_mut().zip(row) {
+            *text = TString::new([&**text, &**tail].concat());
+        }
+    }
+}
+
+fn into_zeros(setup: &Setup) -> Result<Kernel> {
+    let scatter = Scatter::of(setup)?;
+    kernel(move |inputs| {
+        inputs[2].dims::<1>("the shape")?;
+        let mut target = Tensor::zeros(inputs[1].dtype(), &inputs[2].to_dims("the shape")?)?;
+        scatter.apply(&mut target, &inputs[0], &inputs[1]).map(|()| target)
+    })
+}
