@@ -18,7 +18,9 @@ def family(name, image, taps, stride=1, dilation=1, padding="SAME", dtype=np.flo
     attrs = {"strides": [1, *[stride] * axes, 1], "dilations": [1, *[dilation] * axes, 1], "padding": padding}
     if not isinstance(padding, str):
         attrs |= {"padding": "EXPLICIT", "explicit_paddings": [0, 0, *padding * axes, 0, 0]}
-    sizes = [output_size(size, count, stride, dilation, padding) for size, count in zip(image[1:-1], taps, strict=False)]
+    sizes = [
+        output_size(size, count, stride, dilation, padding) for size, count in zip(image[1:-1], taps, strict=False)
+    ]
     filters = taps[-1] * (taps[-2] if name.startswith("Depthwise") else 1)
     x, weights, gradient = some(dtype, *image), some(dtype, *taps), some(dtype, image[0], *sizes, filters)
     version = "V2" if axes == 3 else ""
@@ -36,7 +38,13 @@ for dtype in [np.float32, *FLOATS]:
     family("DepthwiseConv2dNative", (2, 5, 4, 3), (2, 2, 3, 2), dtype=dtype)
     family("Conv3D", (2, 3, 4, 3, 2), (2, 2, 2, 2, 3), dtype=dtype)
 family("Conv2D", (2, 5, 4, 3), (3, 2, 3, 4), dtype=np.int32)
-op("Conv2D", integers(-(2**31), 2**31, 1, 4, 4, 3), integers(-(2**31), 2**31, 2, 2, 3, 2), strides=[1] * 4, padding="SAME")
+op(
+    "Conv2D",
+    integers(-(2**31), 2**31, 1, 4, 4, 3),
+    integers(-(2**31), 2**31, 2, 2, 3, 2),
+    strides=[1] * 4,
+    padding="SAME",
+)
 for stride, size, padding in itertools.product([1, 2, 3], [1, 2, 3, 4], ["SAME", "VALID", (2, 1)]):
     family("Conv2D", (2, 8, 7, 3), (size, 3, 3, 5), stride, padding=padding)
 for stride, padding in itertools.product([1, 2], ["SAME", "VALID"]):

@@ -40,7 +40,14 @@ for name in ["L2Loss", "Softmax", "LogSoftmax"]:
     op(name, normal(0, 3))
     op(name, normal())
     op(name, normal(256, 1000), timed=True)
-for logits, labels in [((3, 5), (1, 5)), ((3, 1), (3, 5)), ((3, 5), (5,)), ((3, 5), (2, 5)), ((5,), (5,)), ((0, 2), (0, 2))]:
+for logits, labels in [
+    ((3, 5), (1, 5)),
+    ((3, 1), (3, 5)),
+    ((3, 5), (5,)),
+    ((3, 5), (2, 5)),
+    ((5,), (5,)),
+    ((0, 2), (0, 2)),
+]:
     op("SoftmaxCrossEntropyWithLogits", normal(*logits), uniform(0, 1, *labels))
 for labels in [np.int64([1, 2]), [1, 3], [-1, 0], [1]]:
     op("SparseSoftmaxCrossEntropyWithLogits", normal(2, 3), labels)

@@ -10,7 +10,11 @@ def family(x, size, stride, padding, **options):
     axes, is_float = x.ndim - 2, x.dtype in FLOATS
     taps, strides, suffix = [1, *[size] * axes, 1], [1, *[stride] * axes, 1], "3D" if axes == 3 else ""
     attrs = {"ksize": taps, "strides": strides, "padding": padding, **options}
-    y = tf.nn.max_pool(x.astype(np.float64 if axes == 2 else np.float32), taps, strides, padding).numpy().astype(x.dtype)
+    y = (
+        tf.nn.max_pool(x.astype(np.float64 if axes == 2 else np.float32), taps, strides, padding)
+        .numpy()
+        .astype(x.dtype)
+    )
     gradient, second = some(x.dtype, *y.shape), some(x.dtype, *x.shape)
     if x.dtype not in (np.uint32, np.uint64):
         op(f"MaxPool{suffix}", x, **attrs)
