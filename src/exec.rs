@@ -101,22 +101,33 @@ impl Executor<'_> {
         if block.may_block {
             return self.steps_that_may_block(&block.steps);
         }
-        block.steps.iter().try_for_each(|step| self.step(step).map_err(|error| locate(error, step)))
+        for step in &block.steps {
+            self.step(step).map_err(|error| locate(error, step))?;
+            self.release(&step.releases);
+        }
+        Ok(())
     }
 
     /// Sweeps over the steps until all have run, passing over those that are not ready and those that follow them.
     fn steps_that_may_block(&mut self, steps: &[Step]) -> Result<()> {
         const LONGEST_NAP: Duration = Duration::from_millis(2);
-        let (mut waiting, mut nap): (Vec<&Step>, _) = (steps.iter().collect(), Duration::ZERO);
+        let (mut waiting, mut nap, mut overtakers) = (Vec::from_iter(steps), Duration::ZERO, Vec::new());
         while !waiting.is_empty() {
             std::thread::sleep(nap);
             let (mut late_slots, mut late) = (foldhash::HashSet::default(), Vec::new());
+            // A branch or a loop waits where it is, so it starts only when nothing else can go on.
+            let mut is_stalled = !nap.is_zero();
             for &step in &waiting {
-                let may_block = step.op_type.as_ref().and_then(|op_type| op_type.op).is_some_and(|op| op.may_block);
-                let follows_late = step.guards.iter().any(|slot| late_slots.contains(slot));
-                match if follows_late { Err(RunContext::not_ready()) } else { self.step(step) } {
-                    Ok(()) => {}
-                    Err(error) if error.code() == Code::Unavailable && (follows_late || may_block) => {
+                let waits_inside = step.may_block && !matches!(step.action, Action::Kernel(_));
+                let is_held = step.guards.iter().any(|slot| late_slots.contains(slot)) || (waits_inside && !is_stalled);
+                match if is_held { self.run.check().and(Err(RunContext::not_ready())) } else { self.step(step) } {
+                    Ok(()) => {
+                        is_stalled = false;
+                        if late.is_empty() { self.release(&step.releases) } else { overtakers.push(step) }
+                    }
+                    Err(error)
+                        if error.code() == Code::Unavailable && (is_held || (step.may_block && !waits_inside)) =>
+                    {
                         late_slots.extend(step.outputs.iter().copied().chain(step.token));
                         late.push(step);
                     }
@@ -126,10 +137,11 @@ impl Executor<'_> {
             nap = if late.len() < waiting.len() {
                 Duration::ZERO
             } else {
-                (2 * nap + Duration::from_micros(10)).min(LONGEST_NAP)
+                (2 * nap + Duration::from_micros(1)).min(LONGEST_NAP)
             };
             waiting = late;
         }
+        overtakers.into_iter().for_each(|step| self.release(&step.releases));
         Ok(())
     }
 
@@ -137,11 +149,9 @@ impl Executor<'_> {
     fn step(&mut self, step: &Step) -> Result<()> {
         self.run.check()?;
         match &step.action {
-            Action::Kernel(kernel) if step.guards.is_empty() && step.token.is_none() => self.call(kernel, step)?,
-            _ => self.control_step(step)?,
+            Action::Kernel(kernel) if step.guards.is_empty() && step.token.is_none() => self.call(kernel, step),
+            _ => self.control_step(step),
         }
-        self.release(&step.releases);
-        Ok(())
     }
 
     #[inline]

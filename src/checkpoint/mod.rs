@@ -6,7 +6,7 @@ mod legacy;
 mod slice;
 mod table;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use self::bundle::Bundle;
 pub use self::bundle_writer::{Entry, merge, write};
@@ -38,7 +38,7 @@ struct Listing {
 }
 
 /// One version of the files.
-trait Format: Sync {
+trait Format: Send + Sync {
     fn names(&self) -> Vec<&[u8]>;
     fn listing(&self, name: &[u8]) -> Result<Option<Listing>>;
     /// One of the listing's slices.
@@ -48,7 +48,7 @@ trait Format: Sync {
 /// A checkpoint of either version. Many threads may read it at once.
 pub struct Reader {
     format: Box<dyn Format>,
-    path: String,
+    path: PathBuf,
 }
 
 impl Reader {
@@ -59,18 +59,23 @@ impl Reader {
             Err(error) if error.code() == crate::error::Code::NotFound => Box::new(Legacy::open(path)?.ok_or(error)?),
             Err(error) => return Err(error),
         };
-        Ok(Self { format, path: path.display().to_string() })
+        Ok(Self { format, path: path.to_owned() })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
     }
 
     /// The named tensor, or the part of it that `spec` gives (see [`Slice::parse`]).
     pub fn read(&self, name: &[u8], spec: &[u8]) -> Result<Tensor> {
         let text = String::from_utf8_lossy(name);
         let names = || self.format.names().into_iter().filter_map(|name| str::from_utf8(name).ok());
-        let missing =
-            || error!(NotFound, "checkpoint {} has no tensor '{text}'{}", self.path, suggestions(&text, names()));
+        let missing = || {
+            error!(NotFound, "checkpoint {} has no tensor '{text}'{}", self.path.display(), suggestions(&text, names()))
+        };
         let listing = self.format.listing(name)?.ok_or_else(missing)?;
         self.assemble(name, &listing, spec)
-            .map_err(|error| error.within(format_args!("tensor '{text}' of checkpoint {}", self.path)))
+            .map_err(|error| error.within(format_args!("tensor '{text}' of checkpoint {}", self.path.display())))
     }
 
     fn assemble(&self, name: &[u8], listing: &Listing, spec: &[u8]) -> Result<Tensor> {

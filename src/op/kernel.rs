@@ -7,13 +7,15 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
+use parking_lot::Mutex;
+
 use super::{NodeView, Op, OpType, half};
 use crate::compute::elementwise::{Formula, Program};
 use crate::compute::epilogue::Epilogue;
 use crate::error::{Error, Result};
 use crate::files::FileAccess;
 use crate::resource::Resources;
-use crate::tensor::Tensor;
+use crate::tensor::{Object, Tensor};
 
 /// Pushes a tensor for each of the node's outputs. It must check its inputs' shapes, whatever inference found.
 pub type Kernel = Box<dyn Fn(&mut Inputs, &mut Vec<Tensor>) -> Result<()> + Send + Sync>;
@@ -133,11 +135,13 @@ pub struct RunContext<'a> {
     pub deadline: Option<Instant>,
     cancelled: &'a AtomicBool,
     pub files: &'a FileAccess,
+    /// The checkpoint that the run read last, for savers that have an op for each variable.
+    pub open_checkpoint: Mutex<Object>,
 }
 
 impl<'a> RunContext<'a> {
     pub fn new(deadline: Option<Instant>, cancelled: &'a AtomicBool, files: &'a FileAccess) -> Self {
-        Self { deadline, cancelled, files }
+        Self { deadline, cancelled, files, open_checkpoint: Mutex::default() }
     }
 
     /// Fails once the run is past its deadline, or its session is closed.

@@ -78,46 +78,48 @@ impl Emitter<'_> {
     /// `inherited` are values from outside that the block may release, besides its own.
     fn sequence(&mut self, block: Block, inherited: &[Value], releases: Releases) -> Result<Sequence> {
         let may_block = block.nodes.iter().any(Node::may_block);
-        let is_prompt = releases == Releases::Promptly && !may_block;
-        // Walking backwards, the first use of an owned value that we meet is its last.
-        let mut unread: HashSet<_> = inherited.iter().copied().chain(block.nodes.iter().flat_map(defined_by)).collect();
-        let no_values = &mut HashSet::default();
-        let owned = if is_prompt { &mut unread } else { no_values };
-        let (results, mut last_releases) = self.operands(&block.results, block.results.clone(), owned);
-        let mut ends: Vec<_> = block.nodes.iter().rev().map(|node| self.node_operands(node, owned)).collect();
-        if !is_prompt {
-            last_releases = self.slots(unread);
-        }
-        let steps = block.nodes.into_iter().map(|node| self.step(node, ends.pop().expect("each node has operands")));
-        Ok(Sequence { steps: steps.collect::<Result<_>>()?, results, releases: last_releases, may_block })
+        let owned: HashSet<_> = inherited.iter().copied().chain(block.nodes.iter().flat_map(defined_by)).collect();
+        let (mut unread, mut kept) = match releases {
+            Releases::Promptly => (owned, Vec::new()),
+            Releases::AtTheEnd => (HashSet::default(), owned.into_iter().collect()),
+        };
+        // Walking backwards, the first use of an owned value that we meet is its last. But a step that is overtaken
+        // may still need what a later one reads last, so nothing is taken from the slots where steps can wait.
+        let (results, last) = self.operands(&block.results, block.results.clone(), &mut unread, true);
+        let mut uses_of = |node: &Node| {
+            let mut uses: Vec<_> = defined_by(node).collect();
+            node.visit_uses(&mut |value| uses.push(value));
+            self.operands(&node.inputs, uses, &mut unread, !may_block)
+        };
+        let mut uses: Vec<_> = block.nodes.iter().rev().map(&mut uses_of).collect();
+        let step = |node| self.step(node, uses.pop().expect("each node has operands"), !may_block);
+        let steps = block.nodes.into_iter().map(step).collect::<Result<_>>()?;
+        kept.extend(last);
+        Ok(Sequence { steps, results, releases: self.slots(kept), may_block })
     }
 
-    fn node_operands(&mut self, node: &Node, unread: &mut HashSet<Value>) -> (Vec<Operand>, Vec<u32>) {
-        let mut uses: Vec<_> = defined_by(node).collect();
-        node.visit_uses(&mut |value| uses.push(value));
-        self.operands(&node.inputs, uses, unread)
-    }
-
-    /// The operands for `inputs`, and the slots of those `uses` that are the last.
+    /// The operands for `inputs`, and those of `uses` that are the last.
     fn operands(
         &mut self,
         inputs: &[Value],
         mut uses: Vec<Value>,
         unread: &mut HashSet<Value>,
-    ) -> (Vec<Operand>, Vec<u32>) {
+        may_take: bool,
+    ) -> (Vec<Operand>, Vec<Value>) {
         uses.retain(|value| unread.contains(value));
         let mut counts = HashMap::<Value, usize>::default();
         uses.iter().for_each(|&value| *counts.entry(value).or_default() += 1);
         let operand = |&value: &Value| match self.place(value) {
-            Operand::Slot(slot) if counts.get(&value) == Some(&1) => Operand::LastUse(slot),
+            Operand::Slot(slot) if may_take && counts.get(&value) == Some(&1) => Operand::LastUse(slot),
             operand => operand,
         };
         let operands = inputs.iter().map(operand).collect();
-        (operands, self.slots(uses.into_iter().filter(|value| unread.remove(value))))
+        uses.retain(|value| unread.remove(value));
+        (operands, uses)
     }
 
-    fn step(&mut self, mut node: Node, (inputs, releases): (Vec<Operand>, Vec<u32>)) -> Result<Step> {
-        let (values, mut op_type) = (self.values, None);
+    fn step(&mut self, mut node: Node, (inputs, last): (Vec<Operand>, Vec<Value>), may_take: bool) -> Result<Step> {
+        let (values, mut op_type, may_block) = (self.values, None, node.may_block());
         let guards =
             self.slots(node.inputs.iter().chain(&node.gates).copied().filter(|&value| values.is_uncertain(value)));
         let action = match std::mem::replace(&mut node.work, Work::Merge) {
@@ -129,7 +131,8 @@ impl Emitter<'_> {
             Work::Switch => Action::Switch,
             Work::Merge => Action::Merge,
             Work::Branch { blocks, by_index } => {
-                let blocks = blocks.into_iter().map(|block| self.sequence(block, &[], Releases::Promptly));
+                let inherited = if may_take { last.as_slice() } else { &[] };
+                let blocks = blocks.into_iter().map(|block| self.sequence(block, inherited, Releases::Promptly));
                 Action::Branch { blocks: blocks.collect::<Result<_>>()?, by_index }
             }
             Work::Loop { parameters, blocks } => {
@@ -149,7 +152,8 @@ impl Emitter<'_> {
             outputs: self.slots(node.outputs),
             guards,
             token: node.token.map(|token| self.slot(token)),
-            releases: releases.into(),
+            releases: self.slots(last),
+            may_block,
             name: node.name,
             op_type: op_type.map(|call| call.op_type),
         })

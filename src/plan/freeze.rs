@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::ir::{Node, Program, Value};
+use super::ir::{Block, Node, Program, Value, Work};
 use crate::resource::{self, Variable};
 use crate::tensor::{DType, Tensor};
 
@@ -28,23 +28,38 @@ impl Frozen {
 }
 
 pub fn freeze_unwritten_variables(program: &Program) -> Frozen {
-    // A handle that is fed could be any variable's.
-    if program.feeds.iter().any(|&feed| program.values[feed].fact.dtype == DType::RESOURCE) {
+    // A handle that is fed could be any variable's, and a run that waits may be waiting for a write.
+    let feeds_handle = program.feeds.iter().any(|&feed| program.values[feed].fact.dtype == DType::RESOURCE);
+    if feeds_handle || program.root.nodes.iter().any(Node::may_block) {
         return Frozen::default();
     }
-    let variable = |value: &Value| resource::object(program.values.constant(*value)?)?.share::<Variable>();
-    let only_reads = |node: &&Node| node.call().is_some_and(|call| call.is(|op| op.only_reads));
+    let variable = |value: &Value| resource::object(program.values[*value].fact.value()?)?.share::<Variable>();
     let blocks = program.root.with_nested();
+    let read_in = |blocks: &[&Block]| -> Vec<_> {
+        let reads = blocks.iter().flat_map(|block| &block.nodes).filter(|node| node.op_name() == "ReadVariableOp");
+        reads.filter_map(|node| variable(&node.inputs[0])).collect()
+    };
     let nodes = || blocks.iter().flat_map(|block| &block.nodes);
-    // A handle that goes anywhere but to a reader may come to a writer.
-    let escaping = nodes()
-        .filter(|node| !only_reads(node))
-        .flat_map(|node| &node.inputs)
-        .chain(blocks.iter().flat_map(|block| &block.results));
-    let written: HashSet<_> = escaping.filter_map(variable).map(|variable| Arc::as_ptr(&variable)).collect();
-    let read = nodes().filter(|node| node.op_name() == "ReadVariableOp").filter_map(|node| variable(&node.inputs[0]));
+
+    // A handle that goes anywhere but to a reader may come to a writer. Through a switch it is still known.
+    let is_harmless =
+        |node: &&Node| matches!(node.work, Work::Switch) || node.call().is_some_and(|call| call.is(|op| op.only_reads));
+    let escaping = nodes().filter(|node| !is_harmless(node)).flat_map(|node| &node.inputs);
+    let written = escaping.chain(blocks.iter().flat_map(|block| &block.results)).filter_map(variable);
+    // A single value that a loop reads may be a flag, by which another thread ends the loop.
+    let loops = nodes().filter(|node| matches!(node.work, Work::Loop { .. }));
+    let in_loops: Vec<_> = loops.flat_map(Node::blocks).flat_map(Block::with_nested).collect();
+    let flags = read_in(&in_loops).into_iter().filter(|variable| variable.read().is_ok_and(|value| value.len() == 1));
+    let changing: HashSet<_> = written.chain(flags).map(|variable| Arc::as_ptr(&variable)).collect();
+
     let snapshot = |variable: Arc<Variable>| {
         variable.freeze().map(|(value, version)| (Arc::as_ptr(&variable), (variable, value, version)))
     };
-    Frozen(read.filter(|variable| !written.contains(&Arc::as_ptr(variable))).filter_map(snapshot).collect())
+    Frozen(
+        read_in(&blocks)
+            .into_iter()
+            .filter(|variable| !changing.contains(&Arc::as_ptr(variable)))
+            .filter_map(snapshot)
+            .collect(),
+    )
 }

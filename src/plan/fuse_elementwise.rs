@@ -36,9 +36,9 @@ pub fn fuse(nodes: &mut Slots, values: &Values, readers: &Readers) {
     }
 }
 
-/// The program of one element-wise node, with its constant inputs inside.
-pub fn lone_program(node: &Node, values: &Values) -> Option<Program> {
-    is_fusable(node, values).then(|| compile(&[node], values))?.map(|compiled| compiled.0)
+/// The program of one element-wise node, with its constant inputs inside, and the values that it reads.
+pub fn lone_program(node: &Node, values: &Values) -> Option<(Program, ValueList)> {
+    is_fusable(node, values).then(|| compile(&[node], values))?
 }
 
 fn is_fusable(node: &Node, values: &Values) -> bool {

@@ -39,8 +39,8 @@ pub fn fuse_activations(nodes: &mut Slots, values: &Values, readers: &Readers) {
         let Some(value) = nodes[head].as_ref().filter(can_fuse).map(|node| node.outputs[0]) else { continue };
         let Some(next) = readers.sole(value) else { continue };
         let Some(mut follower) = nodes[next].take_if(|node| node.is_free()) else { continue };
-        if let Some(program) = lone_program(&follower, values) {
-            follower.inputs.retain(|input| values.constant(*input).is_none());
+        if let Some((program, inputs)) = lone_program(&follower, values) {
+            follower.inputs = inputs;
             follower.work = Work::Formula(Box::new(program));
         }
         let keeps_shape = values[value].fact.shape.rank().is_some()
@@ -109,7 +109,9 @@ impl Chain {
             ("Add" | "AddV2", Some(terms)) => (terms, |[scale, shift], term| [scale, shift + term]),
             ("BiasAdd", Some(terms)) if is_bias() => (terms, |[scale, shift], term| [scale, shift + term]),
             ("Sub", Some(terms)) if is_first => (terms, |[scale, shift], term| [scale, shift - term]),
-            ("Mul", Some(factors)) => (factors, |[scale, shift], factor| [scale * factor, shift * factor]),
+            ("Mul", Some(factors)) if self.can_scale_by(&factors) => {
+                (factors, |[scale, shift], factor| [scale * factor, shift * factor])
+            }
             ("Add" | "AddV2", None)
                 if self.residual.is_none() && shape.to_dims().is_some() && values[other?].fact.shape == *shape =>
             {
@@ -128,6 +130,16 @@ impl Chain {
         // Combined, the constants must neither overflow nor vanish where the steps one by one would not.
         let is_tame = |value: &f64| *value == 0.0 || (1e-30..1e30).contains(&value.abs());
         after.as_flattened().iter().all(is_tame).then(|| self.affine = Some(after))
+    }
+
+    /// Scaling a term before it is added rounds at the size of that product, even where the sum nearly cancels.
+    fn can_scale_by(&self, factors: &[f64]) -> bool {
+        const LARGEST_TERM: f64 = 128.0;
+        self.affine
+            .iter()
+            .flatten()
+            .zip(factors.iter().cycle())
+            .all(|([_, shift], factor)| (shift * factor).abs() <= LARGEST_TERM)
     }
 
     /// The constant's values, if broadcasting it to `shape` repeats them along the columns.

@@ -165,6 +165,7 @@ impl Node {
 
     pub fn may_block(&self) -> bool {
         self.call().is_some_and(|call| call.is(|op| op.may_block))
+            || self.blocks().iter().flat_map(|block| &block.nodes).any(Self::may_block)
     }
 
     /// The presence of the node's outputs, if it runs as it is.

@@ -16,7 +16,7 @@ use crate::op::{Attrs, Fact, FunctionRef};
 use crate::tensor::{DType, PartialShape, Tensor};
 
 /// The deepest nesting of calls, branches and loops.
-pub const MOST_NESTING: usize = 48;
+pub const MOST_NESTING: usize = 200;
 /// The most nodes after inlining, which can grow a graph exponentially.
 const MOST_NODES: usize = 4_000_000;
 
@@ -205,22 +205,29 @@ impl Lowering<'_> {
             ));
         }
         let waits = node.control_inputs.iter().flat_map(|&source| &scope.outcomes[source as usize].done);
-        let gates = scope.gates.iter().chain(waits).copied().collect();
+        // A trigger runs even after dead nodes.
+        let gates = scope.gates.iter().chain(waits.filter(|_| node.op.name() != "ControlTrigger")).copied().collect();
         let origin = Origin {
             name: [scope.prefix, &node.name].concat().into(),
             gates,
             is_required: scope.is_waited_for[id as usize],
         };
 
-        // As in TensorFlow, the `Identity` of a reference sees later writes to the variable.
-        let keeps_reference = node.op.name() == "Identity";
+        // As in TensorFlow, a reference that is only passed on sees later writes to the variable.
+        let keeps_reference = match role {
+            Role::Enter => node.attrs.get("is_constant")?,
+            Role::Switch => !is_loop_switch(graph, node),
+            _ => node.op.name() == "Identity",
+        };
         let next = back_edge(graph, node);
         let mut inputs = Vec::with_capacity(node.inputs.len());
         for (&port, dtype) in node.inputs.iter().zip(&node.input_dtypes).filter(|input| Some(*input.0) != next) {
             let input = scope.output(port)?;
-            inputs.push(if dtype.is_ref() || keeps_reference { input } else { self.read(&origin, input)?.into() });
+            let stays = dtype.is_ref() || (keeps_reference && inputs.is_empty());
+            inputs.push(if stays { input } else { self.read(&origin, input)?.into() });
         }
         let values: ValueList = inputs.iter().map(|input| input.value).collect();
+        let passed_on = || inputs[0].refers_to.map_or(node.outputs[0].dtype, DType::to_ref);
         let outcome = match (role, next) {
             (Role::Merge, Some(next)) => self.loop_variable(&mut scope.loops[frame], node, frame, &inputs, next)?,
             (Role::Enter, _) => {
@@ -235,12 +242,9 @@ impl Lowering<'_> {
             (Role::Switch, _) if is_loop_switch(graph, node) => {
                 Outcome { outputs: vec![inputs[0]; 2], done: Vec::new() }
             }
-            (Role::Switch, _) => self.push(origin, Work::Switch, values, dtypes_of(node)),
+            (Role::Switch, _) => self.push(origin, Work::Switch, values, [passed_on(); 2]),
             (Role::Merge, _) => self.push(origin, Work::Merge, values, dtypes_of(node)),
-            _ if keeps_reference => {
-                let dtype = inputs[0].refers_to.map_or(node.outputs[0].dtype, DType::to_ref);
-                self.push(origin, call_of(node), values, [dtype])
-            }
+            _ if keeps_reference => self.push(origin, call_of(node), values, [passed_on()]),
             _ => self.operation(origin, node, values)?,
         };
         scope.outcomes[id as usize] = outcome;

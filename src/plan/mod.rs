@@ -43,22 +43,26 @@ pub fn compile(
     resources: &Resources,
     rewrites: Rewrites,
 ) -> Result<Plan> {
-    let mut program = lower::lower(graph, request, feeds)?;
-    prune::prune(&mut program);
-    simplify::simplify(&mut program, resources, &freeze::Frozen::default());
-    prune::prune(&mut program);
-    // Only now is it known which variables the run writes.
-    let frozen = freeze::freeze_unwritten_variables(&program);
-    if !frozen.is_empty() {
-        simplify::simplify(&mut program, resources, &frozen);
+    // The passes recurse as deeply as calls nest, and the caller's thread may have a small stack.
+    const STACK_BYTES: usize = 4 << 20;
+    stacker::maybe_grow(STACK_BYTES, STACK_BYTES, || {
+        let mut program = lower::lower(graph, request, feeds)?;
         prune::prune(&mut program);
-    }
-    if rewrites == Rewrites::All {
-        expand_batch_norm::expand(&mut program, graph.registry)?;
-        program.rewrite_blocks(fuse_padding::fuse);
-        program.rewrite_blocks(fuse_epilogue::fuse_steps);
-        program.rewrite_blocks(fuse_elementwise::fuse);
-        program.rewrite_blocks(fuse_epilogue::fuse_activations);
-    }
-    emit::emit(program, resources, frozen.into_versions())
+        simplify::simplify(&mut program, resources, &freeze::Frozen::default());
+        prune::prune(&mut program);
+        // Only now is it known which variables the run writes.
+        let frozen = freeze::freeze_unwritten_variables(&program);
+        if !frozen.is_empty() {
+            simplify::simplify(&mut program, resources, &frozen);
+            prune::prune(&mut program);
+        }
+        if rewrites == Rewrites::All {
+            expand_batch_norm::expand(&mut program, graph.registry)?;
+            program.rewrite_blocks(fuse_padding::fuse);
+            program.rewrite_blocks(fuse_epilogue::fuse_steps);
+            program.rewrite_blocks(fuse_elementwise::fuse);
+            program.rewrite_blocks(fuse_epilogue::fuse_activations);
+        }
+        emit::emit(program, resources, frozen.into_versions())
+    })
 }

@@ -3,6 +3,7 @@
 //!
 //! Nothing here fails. A node that is wrong stays as it is, and its kernel reports it if it ever runs.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -16,6 +17,10 @@ use crate::tensor::{DType, Dims, PartialShape, Tensor};
 
 /// Folding may make a constant of this many elements from smaller ones.
 const MOST_EXPANDED: usize = 1 << 18;
+/// Folded values last until the plan is made. They may total this many elements, plus a few times the constants
+/// and variables that the graph started with.
+const FOLDING_ALLOWANCE: usize = 16 << 20;
+const FOLDS_A_SOURCE: usize = 4;
 /// Constants of up to this many bytes are merged by value, which lets the nodes that read them merge.
 const MOST_INTERNED: usize = 64;
 /// Each loop is walked a few times, so loops nested deeper than this get one walk and no static shapes.
@@ -31,6 +36,7 @@ pub fn simplify(program: &mut Program, resources: &Resources, frozen: &Frozen) {
         interned: HashMap::default(),
         seen: Vec::new(),
         loop_depth: 0,
+        allowance: FOLDING_ALLOWANCE.into(),
     };
     program.root = simplifier.block(&program.root);
 }
@@ -47,6 +53,8 @@ struct Simplifier<'a> {
     /// The pure nodes of each enclosing block.
     seen: Vec<Duplicates>,
     loop_depth: usize,
+    /// The elements that folding may still make.
+    allowance: Cell<usize>,
 }
 
 impl Simplifier<'_> {
@@ -185,6 +193,7 @@ impl Simplifier<'_> {
             && let Some(value) = view.constant(0).and_then(|handle| self.frozen.value(handle))
             && value.dtype() == view.output_dtypes[0]
         {
+            self.allow_for_source(value.len());
             return (Some([Fact::of(value.clone())].into()), false, true);
         }
         // Shape functions take a reference for the variable, while here it is a handle.
@@ -195,7 +204,7 @@ impl Simplifier<'_> {
         let is_pure = op_type.is_pure(&view);
         let is_known = |facts: &Facts| facts.iter().all(|fact| fact.value().is_some());
         let is_handle = call.is(|op| (op.is_session_constant)(&view));
-        if is_handle || (is_pure && !is_known(&facts) && is_worth_folding(view, &facts)) {
+        if is_handle || (is_pure && !is_known(&facts) && self.may_fold(view, &facts)) {
             let inputs: Option<Vec<Tensor>> = view.inputs.iter().map(|fact| fact.value().cloned()).collect();
             let values = inputs.and_then(|inputs| op::evaluate(op_type, view, &inputs, self.resources).ok());
             facts.iter_mut().zip(values.into_iter().flatten()).for_each(|(fact, value)| fact.set_value(value));
@@ -206,6 +215,27 @@ impl Simplifier<'_> {
             && is_known(&facts)
             && (!facts.is_empty() || node.inputs.is_empty());
         (Some(facts), is_pure, is_constant)
+    }
+
+    fn allow_for_source(&self, elements: usize) {
+        self.allowance.update(|left| left.saturating_add(elements.saturating_mul(FOLDS_A_SOURCE)));
+    }
+
+    /// Whether the inputs are known, and the outputs are affordable and not much larger. If so, charges for them.
+    fn may_fold(&self, node: NodeView, outputs: &Facts) -> bool {
+        let size = |fact: &Fact| fact.shape.element_count().get().unwrap_or(usize::MAX);
+        let made = outputs.iter().map(size).fold(0, usize::saturating_add);
+        if node.inputs.is_empty() {
+            self.allow_for_source(made);
+            return true;
+        }
+        // Folding a change to a list would copy the list.
+        let is_plain_constant = |fact: &&Fact| fact.value().is_some() && fact.dtype != DType::VARIANT;
+        let read = node.inputs.iter().map(|fact| size(fact)).fold(0, usize::saturating_add);
+        let is_modest = made <= read.saturating_mul(2).max(MOST_EXPANDED) && made <= self.allowance.get();
+        let folds = node.inputs.iter().all(is_plain_constant) && is_modest;
+        self.allowance.update(|left| left - if folds { made } else { 0 });
+        folds
     }
 
     fn switch(&mut self, node: &Node) -> Option<Facts> {
@@ -299,12 +329,4 @@ impl Simplifier<'_> {
         node.work = Work::Loop { parameters: parameters.to_vec(), blocks: Box::new(blocks) };
         facts
     }
-}
-
-/// Whether the outputs are of known size, and not much larger than the inputs that they would replace.
-fn is_worth_folding(node: NodeView, outputs: &Facts) -> bool {
-    let size = |fact: &Fact| fact.shape.element_count().get().unwrap_or(usize::MAX);
-    let total = |sizes: &mut dyn Iterator<Item = usize>| sizes.fold(0, usize::saturating_add);
-    let (before, after) = (total(&mut node.inputs.iter().map(|fact| size(fact))), total(&mut outputs.iter().map(size)));
-    node.inputs.is_empty() || after <= before.saturating_mul(2).clamp(MOST_EXPANDED, usize::MAX - 1)
 }

@@ -29,7 +29,7 @@ pub struct Sequence {
     pub results: Vec<Operand>,
     /// Slots to empty once the results are taken.
     pub releases: Vec<u32>,
-    /// Whether a step may have to wait, and so be overtaken. Steps then release nothing.
+    /// Whether a step may have to wait, and so be overtaken.
     pub may_block: bool,
 }
 
@@ -43,6 +43,7 @@ pub struct Step {
     pub token: Option<u32>,
     /// Slots that no later step reads.
     pub releases: Box<[u32]>,
+    pub may_block: bool,
     /// The node that errors are reported at. For a fused step, that is its main node.
     pub name: Arc<str>,
     pub op_type: Option<Arc<OpType>>,

@@ -10,6 +10,8 @@ pub const ALIGNMENT: usize = 64;
 const LEAST_RECYCLED: usize = 1024;
 /// A recycled block is at most this many times the size asked for.
 const MOST_WASTE: usize = 4;
+/// Bounds both the memory that waits for reuse and the search through it.
+const MOST_SPARE: usize = 64;
 
 /// Memory from `malloc`, whose bytes hold arbitrary values.
 pub(super) struct Block {
@@ -38,7 +40,7 @@ impl Block {
 
     /// Gives the block to the current run for reuse, or else frees it.
     pub fn release(self) {
-        with_recycler(self.capacity, |recycler| recycler.spare.push(self));
+        with_recycler(self.capacity, |recycler| recycler.keep(self));
     }
 }
 
@@ -100,14 +102,30 @@ impl Recycler {
         result
     }
 
-    /// The most recently freed block that fits. The search is bounded, so a run stays linear in its steps.
+    fn keep(&mut self, block: Block) {
+        if self.spare.len() == MOST_SPARE {
+            self.remove(0);
+        }
+        self.spare.push(block);
+    }
+
+    /// The most recently freed block that fits.
     fn take(&mut self, bytes: usize) -> Option<Block> {
-        const MOST_SEARCHED: usize = 64;
         let fits = |block: &Block| block.capacity >= bytes && block.capacity / MOST_WASTE <= bytes;
-        let from_end = self.spare.iter().rev().take(MOST_SEARCHED).position(fits)?;
-        let index = self.spare.len() - 1 - from_end;
+        if let Some(index) = self.spare.iter().rposition(fits) {
+            return Some(self.remove(index));
+        }
+        // The new block will serve in place of one that is a little too small, as when a loop grows a tensor.
+        if let Some(outgrown) = self.spare.iter().position(|block| (bytes - bytes / 4..bytes).contains(&block.capacity))
+        {
+            self.remove(outgrown);
+        }
+        None
+    }
+
+    fn remove(&mut self, index: usize) -> Block {
         self.unused -= usize::from(index < self.unused);
-        Some(self.spare.remove(index))
+        self.spare.remove(index)
     }
 }
 
@@ -126,6 +144,13 @@ mod tests {
     fn a_later_run_gets_the_same_memory() {
         let mut recycler = Recycler::default();
         assert_eq!(recycler.during(|| use_block(5000)), recycler.during(|| use_block(4000)));
+    }
+
+    #[test]
+    fn a_tensor_that_grows_within_a_run_leaves_little_behind() {
+        let mut recycler = Recycler::default();
+        recycler.during(|| (1..2000).for_each(|step| _ = use_block(step * 1000)));
+        assert!(recycler.spare.iter().map(|block| block.capacity).sum::<usize>() < 3_000_000);
     }
 
     #[test]

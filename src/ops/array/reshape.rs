@@ -76,7 +76,10 @@ fn reshape_shape(node: &mut Inference) -> Result<()> {
     node.integers(1).map_or(Ok(()), |sizes| check_open_sizes(&sizes))?;
     let Some((input, sizes)) = node.shape(0).dims().zip(wanted.dims()) else { return node.set(0, wanted) };
     let mut sizes = sizes.to_vec();
-    complete_shape(input, &mut sizes)?;
+    // Beside a zero, a size that is given only at run time can be anything.
+    if node.constant(1).is_some() || !sizes.contains(&Dim::from(0)) {
+        complete_shape(input, &mut sizes)?;
+    }
     node.set(0, sizes.as_slice())
 }
 

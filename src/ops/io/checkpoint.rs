@@ -1,14 +1,15 @@
 //! Ops that save and restore checkpoints.
 
-use std::sync::OnceLock;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
 
 use crate::checkpoint::{self, Entry, Reader, Slice};
 use crate::error::Result;
 use crate::files::with_suffix;
-use crate::op::{Inference, Inputs, Kernel, Op, Setup, kernel};
+use crate::op::{Inference, Inputs, Kernel, Op, RunContext, Setup, kernel};
 use crate::ops::shapes::{scalar, unknown};
 use crate::pool;
-use crate::tensor::{TString, Tensor};
+use crate::tensor::{Object, TString, Tensor};
 
 pub const OPS: &[Op] = &[
     Op::new("RestoreV2", restore_shape, restore),
@@ -52,11 +53,27 @@ fn lists<'a>(inputs: &'a Inputs, count: usize) -> Result<Vec<[&'a [u8]; 2]>> {
     Ok((0..count).map(|index| [&*names[index], slices.map_or(&[][..], |slices| &slices[index])]).collect())
 }
 
+fn open(run: &RunContext, prefix: &[u8]) -> Result<Arc<Reader>> {
+    let (path, mut last) = (run.files.readable(prefix)?, run.open_checkpoint.lock());
+    let reader = last
+        .share::<Reader>()
+        .filter(|reader| reader.path() == path)
+        .map_or_else(|| Reader::open(&path).map(Arc::new), Ok)?;
+    *last = Object::new(reader.clone());
+    Ok(reader)
+}
+
+/// The path of a checkpoint that is about to change.
+fn to_write(run: &RunContext, prefix: &[u8]) -> Result<PathBuf> {
+    *run.open_checkpoint.lock() = Object::default();
+    run.files.writable(prefix)
+}
+
 fn restore(setup: &Setup) -> Result<Kernel> {
     let dtypes = setup.output_dtypes.to_vec();
     kernel(move |inputs| {
         let wanted = lists(inputs, dtypes.len())?;
-        let reader = Reader::open(&inputs.run.files.readable(one_string(&inputs[0], "the prefix")?)?)?;
+        let reader = open(inputs.run, one_string(&inputs[0], "the prefix")?)?;
         let restored: Vec<OnceLock<Tensor>> = wanted.iter().map(|_| OnceLock::new()).collect();
         pool::try_for_each(wanted.len(), |index| {
             let ([name, slice], dtype) = (wanted[index], dtypes[index]);
@@ -74,7 +91,7 @@ fn save(inputs: &mut Inputs) -> Result<()> {
     let entries = listed
         .map(|([name, spec], value)| Ok(Entry { name, value, slice: Slice::parse(spec)? }))
         .collect::<Result<Vec<_>>>()?;
-    checkpoint::write(&inputs.run.files.writable(one_string(&inputs[0], "the prefix")?)?, &entries)
+    checkpoint::write(&to_write(inputs.run, one_string(&inputs[0], "the prefix")?)?, &entries)
 }
 
 fn merge_shape(node: &mut Inference) -> Result<()> {
@@ -86,10 +103,12 @@ fn merge(setup: &Setup) -> Result<Kernel> {
     let (deletes_folders, allows_missing): (bool, bool) =
         (setup.attr("delete_old_dirs")?, setup.attr("allow_missing_files")?);
     kernel(move |inputs| {
-        let files = inputs.run.files;
-        let prefix = files.writable(inputs[1].to_scalar::<TString>("the destination")?)?;
-        let mut sources =
-            inputs[0].values::<TString>().iter().map(|source| files.writable(source)).collect::<Result<Vec<_>>>()?;
+        let prefix = to_write(inputs.run, inputs[1].to_scalar::<TString>("the destination")?)?;
+        let mut sources = inputs[0]
+            .values::<TString>()
+            .iter()
+            .map(|source| to_write(inputs.run, source))
+            .collect::<Result<Vec<_>>>()?;
         let missing = sources.extract_if(.., |source| !with_suffix(source, ".index").exists()).collect::<Vec<_>>();
         require!(
             (allows_missing || missing.is_empty()) && !sources.is_empty(),

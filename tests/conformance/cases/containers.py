@@ -216,7 +216,7 @@ def ragged_sum(x):
     rows = raw.RaggedTensorToVariant(rt_nested_splits=[[0, 1, 3]], rt_dense_values=x, batched_input=False)
     total = tf.add_n([rows, rows, raw.ZerosLike(x=rows)])
     ranks = {"input_ragged_rank": 1, "output_ragged_rank": 1}
-    return raw.RaggedTensorFromVariant(encoded_ragged=total, Tvalues=F32, Tsplits=tf.int32, **ranks)
+    return raw.RaggedTensorFromVariant(encoded_ragged=total, Tvalues=F32, **ranks)
 
 
 graph("ragged_sum", ragged_sum, normal(3))

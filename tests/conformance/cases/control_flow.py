@@ -126,3 +126,50 @@ for value in [0, 3, 0.0, "", "a", True, some(np.int32, 0), np.zeros(2)]:
     op("ToBool", value)
 for names in (["GPU", "CPU"], ["GPU"]):
     op("DeviceIndex", device_names=names)
+
+
+def sees_write_in_branch(flag):
+    v = v1.get_variable("v", initializer=1.0, use_resource=False)
+
+    def after_write():
+        with tf.control_dependencies([v1.assign_add(v, 1.0)]):
+            return v * 10
+
+    return tf.cond(flag, after_write, lambda: 0.0)
+
+
+def sees_write_in_loop():
+    v = v1.get_variable("v", initializer=0, use_resource=False)
+
+    def body(i):
+        with tf.control_dependencies([v1.assign_add(v, 1)]):
+            return i + 1
+
+    return tf.while_loop(lambda i: tf.minimum(v, i) + v < 9, body, [0], parallel_iterations=1)
+
+
+def triggered(x, flag):
+    with tf.control_dependencies([tf.identity(raw.Switch(data=x, pred=flag)[1])]):
+        trigger = raw.ControlTrigger()
+    with tf.control_dependencies([trigger]):
+        return x + 1
+
+
+def dequeue_in_branch(flag):
+    queue = tf.queue.FIFOQueue(1, [tf.float32], [[]])
+    return tf.cond(flag, queue.dequeue, lambda: 0.0), queue.enqueue(3.0)
+
+
+def written_in_branch(x):
+    def body(i, rows):
+        return i + 1, tf.cond(i % 2 > 0, lambda: rows.write(i, x), lambda: rows)
+
+    return tf.while_loop(lambda i, _: i < 6, body, (0, tf.TensorArray(tf.float32, 6, element_shape=[2])))[1].stack()
+
+
+graph("sees_write_in_branch", generation(1)(sees_write_in_branch), True)
+graph("sees_write_in_loop", generation(1)(sees_write_in_loop))
+graph("triggered", triggered, normal(2), False)
+both("dequeue_in_branch", dequeue_in_branch, True)
+graph("written_in_branch", written_in_branch, normal(2))
+graph("many_cases", lambda step: v1.train.piecewise_constant(step, list(range(60)), list(range(61))), 57)
