@@ -81,8 +81,10 @@ pub fn png(bytes: &[u8], channels: usize, is_wide: bool) -> Result<Tensor> {
     }
 }
 
+type JpegReader<'a> = JpegDecoder<ZCursor<&'a [u8]>>;
+
 /// A decoder that has read the headers, and the height, width and components that they state.
-pub fn jpeg_header(bytes: &[u8], options: DecoderOptions) -> Result<(JpegDecoder<ZCursor<&[u8]>>, [usize; 3])> {
+pub fn jpeg_header(bytes: &[u8], options: DecoderOptions) -> Result<(JpegReader<'_>, [usize; 3])> {
     let options = options.set_max_width(u16::MAX.into()).set_max_height(u16::MAX.into());
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), options);
     decoder.decode_headers().map_err(corrupt)?;

@@ -4,7 +4,7 @@ use super::resample::to_floats;
 use crate::compute::elementwise::{Formula, Function, Program};
 use crate::compute::number::Real;
 use crate::compute::reduce::reduce;
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::op::{Inference, Inputs, Kernel, Op, Setup, kernel};
 use crate::pool;
 use crate::tensor::{DType, Tensor};
@@ -12,13 +12,13 @@ use crate::tensor::{DType, Tensor};
 pub const OPS: &[Op] = &[
     Op::new("RGBToHSV", triples_shape, |setup| {
         with_dtype!(setup.dtype(0), T in [floats] => {
-            kernel(|inputs| map_pixels::<T>(&inputs[0], to_hsv))
+            kernel(|inputs| convert::<T>(&inputs[0], to_hsv))
         })
     })
     .widening_halves(true),
     Op::new("HSVToRGB", triples_shape, |setup| {
         with_dtype!(setup.dtype(0), T in [floats] => {
-            kernel(|inputs| map_pixels::<T>(&inputs[0], to_rgb))
+            kernel(|inputs| convert::<T>(&inputs[0], to_rgb))
         })
     })
     .widening_halves(true),
@@ -50,6 +50,14 @@ fn map_pixels<T: Real>(images: &Tensor, change: impl Fn([T; 3]) -> [T; 3] + Sync
         });
         Ok(())
     })
+}
+
+/// As [`map_pixels`], with the code that the conversions give to a wrong number of channels.
+#[inline(always)]
+fn convert<T: Real>(images: &Tensor, change: impl Fn([T; 3]) -> [T; 3] + Sync) -> Result<Tensor> {
+    let is_misfit = images.shape().last().is_some_and(|&channels| channels != 3);
+    map_pixels(images, change)
+        .map_err(|error| if is_misfit { error.with_code(Code::FailedPrecondition) } else { error })
 }
 
 /// The hue, from zero to one, the largest channel, and how far the least is below it.

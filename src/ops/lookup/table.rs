@@ -148,7 +148,7 @@ impl Table {
             }
             if std::mem::replace(is_filled, true) {
                 let conflict = || error!(FailedPrecondition, "table '{}' already holds other entries", self.name);
-                return if fresh.len() == store.len() { Ok(()) } else { Err(conflict()) };
+                return if rows.len() == store.len() { Ok(()) } else { Err(conflict()) };
             }
         }
         *store = fresh;

@@ -70,7 +70,7 @@ fn conv_shape(node: &mut Inference) -> Result<()> {
 
 fn conv(setup: &Setup) -> Result<Kernel> {
     if setup.dtype(0) == DType::I32 {
-        let layer = Layer { sliding: sliding_of(setup)?, epilogue: None, prepared: None };
+        let layer = Layer::plain(setup)?;
         return kernel(move |inputs| through_doubles([&inputs[0], &inputs[1]], |a, b| layer.run::<f64>(a, b, None)));
     }
     with_dtype!(setup.dtype(0), T in [floats] => {
@@ -104,11 +104,19 @@ struct Layer {
     sliding: Sliding,
     epilogue: Option<Epilogue>,
     prepared: Option<Arc<Prepared<PackedFilter>>>,
+    /// Whether the input may have several batch axes, which the static shape must allow for.
+    takes_batches: bool,
 }
 
 impl Layer {
+    fn plain(node: &NodeView) -> Result<Self> {
+        let takes_batches = node.op == "Conv" || node.shape(0).rank().is_some();
+        Ok(Self { sliding: sliding_of(node)?, epilogue: None, prepared: None, takes_batches })
+    }
+
     fn new<T: Real>(setup: &Setup) -> Result<Self> {
-        let sliding = sliding_of(setup)?;
+        let layer = Self::plain(setup)?;
+        let sliding = &layer.sliding;
         let axes = sliding.strides.len();
         let prepare = |filter: &Tensor| {
             let from_end = if sliding.channels_first { axes as isize + 1 } else { 1 };
@@ -117,12 +125,12 @@ impl Layer {
             Some(setup.resources.prepared(filter, &[groups], || PackedFilter::new::<T>(filter, groups)))
         };
         let prepared = setup.constant(1).filter(|filter| filter.rank() == axes + 2).and_then(prepare).transpose()?;
-        Ok(Self { sliding, epilogue: setup.take_epilogue(), prepared })
+        Ok(Self { epilogue: setup.take_epilogue(), prepared, ..layer })
     }
 
     fn run<T: Real>(&self, input: &Tensor, filter: &Tensor, residual: Option<&Tensor>) -> Result<Tensor> {
         let (sliding, axes) = (&self.sliding, self.sliding.strides.len());
-        if input.rank() > sliding.rank() {
+        if self.takes_batches && input.rank() > sliding.rank() {
             let (batch, image) = input.shape().split_at(input.rank() - axes - 1);
             let flat = input.clone().reshaped(&[&[batch.iter().product()], image].concat())?;
             let output = self.run::<T>(&flat, filter, residual)?;

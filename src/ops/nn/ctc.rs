@@ -172,7 +172,7 @@ fn loss<T: Real>(setup: &Setup) -> Result<Kernel> {
             let (states, steps) =
                 (interleave(&labels[sequence], classes - 1, collapses)?, sequences.steps(sequence).len());
             require!(!labels[sequence].is_empty(), "sequence {sequence} has no labels")?;
-            if ignores_longer && labels[sequence].len() > steps || steps + states.len() == 1 {
+            if (ignores_longer && labels[sequence].len() > steps) || (steps == 0 && states.len() == 1) {
                 return Ok((T::zero(), Vec::new()));
             }
             require!(

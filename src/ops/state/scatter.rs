@@ -119,6 +119,8 @@ fn slices_shape(node: &mut Inference) -> Result<()> {
 fn into_zeros_shape(node: &mut Inference) -> Result<()> {
     let shape = node.shape_in(2, "the shape")?;
     check_slices(&shape, node.shape(0).with_rank_at_least(1, "the indices")?, node.shape(1))?;
+    let is_vector = node.shape(0).rank() == Some(1) && node.shape(0).dim(0).get() > Some(0);
+    require!(!is_vector, "the indices must have rank 2 or more, but have shape {}", node.shape(0))?;
     node.set(0, shape)
 }
 

@@ -22,7 +22,10 @@ pub const OPS: &[Op] = &[
     Op::new("DecodeCompressed", unchanged, decompress),
     Op::new("ParseTensor", unknown, parse_tensor),
     Op::new("SerializeTensor", scalar, |_| {
-        kernel(|inputs| Tensor::scalar(owned(&inputs[0].to_proto_content()?.encode_to_vec())?))
+        kernel(|inputs| {
+            let encode = if inputs[0].dtype() == DType::STRING { Tensor::to_proto } else { Tensor::to_proto_content };
+            Tensor::scalar(owned(&encode(&inputs[0])?.encode_to_vec())?)
+        })
     }),
 ];
 
@@ -31,7 +34,13 @@ const MOST_INFLATED: u64 = 1 << 30;
 
 fn raw_shape(node: &mut Inference) -> Result<()> {
     let length = if node.inputs.len() > 1 { node.size_in(1, "fixed_length")? } else { Dim::UNKNOWN };
-    node.set(0, node.shape(0).concat(&[length.get().map(|length| length / node.output_dtypes[0].size())].into()))
+    let count = length.get().map(|length| value_count(length, node.output_dtypes[0])).transpose()?;
+    node.set(0, node.shape(0).concat(&[count].into()))
+}
+
+fn value_count(length: usize, dtype: DType) -> Result<usize> {
+    require!(length.is_multiple_of(dtype.size()), "{length} bytes are no whole number of {dtype} values")?;
+    Ok(length / dtype.size())
 }
 
 fn decode_raw(setup: &Setup) -> Result<Kernel> {
@@ -53,8 +62,7 @@ fn decode_raw(setup: &Setup) -> Result<Kernel> {
                 length
             }
         };
-        require!(length.is_multiple_of(size), "{length} bytes are no whole number of {dtype} values")?;
-        let mut output = Tensor::zeros(dtype, &[inputs[0].shape(), &[length / size]].concat())?;
+        let mut output = Tensor::zeros(dtype, &[inputs[0].shape(), &[value_count(length, dtype)?]].concat())?;
         for (row, text) in output.bytes_mut().chunks_exact_mut(length.max(1)).zip(texts) {
             let kept = text.len().min(length);
             row[..kept].copy_from_slice(&text[..kept]);

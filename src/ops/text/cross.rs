@@ -160,6 +160,10 @@ fn list_length(node: &NodeView, name: &str) -> Result<usize> {
 fn sparse_cross(setup: &Setup) -> Result<Kernel> {
     let (sparse, hashing) = (setup.attr("N")?, fixed_hashing(setup, setup.output_dtypes[1])?);
     require!(list_length(setup, "sparse_types")? == sparse, "sparse_types must have {sparse} entries")?;
+    if setup.attr("internal_type").ok() == Some(DType::STRING) && hashing.is_none() {
+        let is_text = (sparse..2 * sparse).all(|input| setup.dtype(input) == DType::STRING);
+        require!(is_text, "with internal_type string, every sparse input must hold strings")?;
+    }
     let options = 3 * sparse + list_length(setup, "dense_types")?;
     kernel(move |inputs| {
         let dense = (3 * sparse..options).map(|input| Column::dense(&inputs[input]));

@@ -18,6 +18,9 @@ fn csv_shape(node: &mut Inference) -> Result<()> {
     unchanged(node)
 }
 
+/// Borrowed, unless it was quoted.
+type Field<'a> = Cow<'a, [u8]>;
+
 struct Dialect {
     delimiter: u8,
     has_quotes: bool,
@@ -27,7 +30,7 @@ struct Dialect {
 
 impl Dialect {
     /// The field that `text` starts with, and what follows its delimiter, if it has one.
-    fn field<'a>(&self, text: &'a [u8]) -> Result<(Cow<'a, [u8]>, Option<&'a [u8]>)> {
+    fn field<'a>(&self, text: &'a [u8]) -> Result<(Field<'a>, Option<&'a [u8]>)> {
         let Some(mut rest) = text.strip_prefix(b"\"").filter(|_| self.has_quotes) else {
             let field = text.split(|&byte| byte == self.delimiter).next().unwrap_or_default();
             let is_plain =
@@ -50,7 +53,7 @@ impl Dialect {
         }
     }
 
-    fn push_fields<'a>(&self, record: &'a [u8], fields: &mut Vec<Cow<'a, [u8]>>) -> Result<()> {
+    fn push_fields<'a>(&self, record: &'a [u8], fields: &mut Vec<Field<'a>>) -> Result<()> {
         let (mut rest, mut wanted) =
             (Some(record).filter(|record| !record.is_empty()), self.selected.iter().peekable());
         for column in 0.. {

@@ -31,16 +31,22 @@ fn to_buckets(setup: &Setup, hash: impl Fn(&[u8]) -> u64 + Send + Sync + 'static
     kernel(move |inputs| map(&inputs[0], |text| Ok((hash(text) % count).cast_signed())))
 }
 
+fn check_method(method: &Tensor) -> Result<()> {
+    let method = method.to_scalar::<TString>("the method")?;
+    require!(**method == *b"farmhash64", "the method must be \"farmhash64\", not {method:?}")
+}
+
 fn fingerprint_shape(node: &mut Inference) -> Result<()> {
     node.shape(1).with_rank::<0>("the method")?;
+    node.constant(1).map(check_method).transpose()?;
     node.set(0, [node.shape(0).with_rank_at_least(1, "the data")?.dim(0), 8.into()])
 }
 
 fn fingerprint_rows(setup: &Setup) -> Result<Kernel> {
     require!(setup.dtype(0).is_plain() || setup.dtype(0) == DType::STRING, "{} has no fingerprint", setup.dtype(0))?;
     kernel(|inputs| {
-        let (mut data, method) = (inputs[0].clone(), inputs[1].to_scalar::<TString>("the method")?);
-        require!(**method == *b"farmhash64", "the method must be \"farmhash64\", not {method:?}")?;
+        check_method(&inputs[1])?;
+        let mut data = inputs[0].clone();
         let &rows = data.shape().first().ok_or_else(|| invalid!("the data must not be a scalar"))?;
         if data.dtype() == DType::STRING {
             data = map(&data, |text| Ok(fingerprint(text)))?;

@@ -3,7 +3,7 @@
 use super::each::{append_joined, owned, rows_of, splits_of, write_strings};
 use crate::compute::copy::transpose;
 use crate::compute::rows::{positions, scratch};
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::op::{Inference, Kernel, Op, Setup, kernel};
 use crate::ops::shapes::{concrete, resolve_axis};
 use crate::tensor::{Dim, Dims, PartialShape, TString, Tensor};
@@ -62,6 +62,9 @@ fn reduce(setup: &Setup) -> Result<Kernel> {
     let (separator, keeps_axes) = (setup.attr::<&[u8]>("separator")?.to_vec(), setup.attr("keep_dims")?);
     kernel(move |inputs| {
         let (input, axes) = (&inputs[0], inputs[1].to_integers()?);
+        axes.iter()
+            .try_for_each(|&axis| resolve_axis(axis, input.rank()).map(drop))
+            .map_err(|error| error.with_code(Code::OutOfRange))?;
         let shape = concrete([input], |[input]| reduced_shape(input, &axes, keeps_axes))?;
         // The axis that is listed first is joined first.
         let axes = resolve_axes(&axes, input.rank())?;

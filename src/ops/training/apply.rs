@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::rules::{Rule, Step, Update, check_signs, ordered, unordered};
 use crate::compute::rows::positions;
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::op::{Inference, Inputs, Kernel, NodeView, Setup};
 use crate::ops::state::access::{check_dtype, held_dtype, held_shape, writer};
 use crate::pool::{self, Shared};
@@ -93,12 +93,16 @@ fn stepper<T: Element + Copy, W: Sync + 'static>(
     check: fn(&Step<W>) -> Result<()>,
     update: impl Fn(&Step<W>, &mut [&mut [T]], &[T]) + Send + Sync + 'static,
 ) -> Result<Kernel> {
+    let missing = if setup.output_dtypes.is_empty() { Code::Internal } else { Code::FailedPrecondition };
     writer(setup, move |inputs| {
         let scalar = |&input: &usize| inputs[input].to_scalar::<T>("each hyperparameter").map(|&value| widen(value));
         let scalars = layout.scalars.iter().map(scalar).collect::<Result<SmallVec<[W; 6]>>>()?;
         let (step, gradient) =
             (Step { rule: layout.rule, scalars: &scalars, option: layout.option }, &inputs[layout.gradient]);
-        check(&step)?;
+        // As in TensorFlow, dense FTRL takes any signs.
+        if layout.is_sparse || layout.rule != Rule::Ftrl {
+            check(&step)?;
+        }
         with_variables(inputs, layout.rule.variables(), &mut |variables| {
             let rows = rows_to_update(variables, gradient, layout.is_sparse.then(|| &inputs[layout.gradient + 1]))?;
             let (gradient, mut variables) = (
@@ -132,6 +136,7 @@ fn stepper<T: Element + Copy, W: Sync + 'static>(
             }
             Ok(())
         })
+        .map_err(|error| if error.code() == Code::FailedPrecondition { error.with_code(missing) } else { error })
     })
 }
 

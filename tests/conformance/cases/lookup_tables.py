@@ -35,7 +35,8 @@ def mutable(name, version, keys, values, markers=None, **attrs):
             runs += [versioned("LookupTableRemove", version, table, keys=keys[:2]), state, insert, state]
         return steps(*runs)
 
-    graph(name + version, build, keys, values)
+    is_broken = markers and not version
+    graph(name + version, build, keys, values, differs=("the reference wants a deleted key", 0) if is_broken else None)
 
 
 WORDS, NUMBERS = array(["a", "", "a rather long key, held on the heap", "b"]), np.int64([7, -3, 1 << 40, 23])
@@ -53,7 +54,7 @@ for version in ["V2", ""]:
         (NUMBERS, np.int64(-1), np.int64(-2)),
         (WORDS, "-", "--"),
         (integers(0, 99, 6, 2, dtype=np.int64), np.int64([-1, -1]), np.int64([-1, -2])),
-        (NUMBERS, np.int64(23), np.int64(-2)),
+        (NUMBERS, np.int64(-3), np.int64(-2)),
     ]:
         markers = {"empty_key": empty, "deleted_key": deleted}
         if version:

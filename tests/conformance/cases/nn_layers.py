@@ -66,7 +66,12 @@ def batch_norm(version, x, layout="NHWC", factor=1.0, **attrs):
         forward, count = getattr(tf.raw_ops, f"FusedBatchNorm{version}"), 5 if attrs["is_training"] and x.size else 3
         own = {name: value for name, value in attrs.items() if name not in ("tolerance", "timed")}
         given = {"scale": scale, "offset": offset, "mean": mean, "variance": variance, "exponential_avg_factor": factor}
-        graph(forward.__name__, lambda x: forward(x=x, **given, **own)[:count], x, timed="timed" in attrs)
+        graph(
+            f"FusedBatchNorm{version}",
+            lambda x: tf.identity_n(list(forward(x=x, **given, **own)[:count])),
+            x,
+            timed="timed" in attrs,
+        )
     if layout[1] == "C" and not attrs["is_training"]:
         attrs["differs"] = ("the reference computes this only on a GPU", 0)
     reserve = [normal()] if version == "V3" else []

@@ -11,7 +11,7 @@ def family(x, size, stride, padding, **options):
     taps, strides, suffix = [1, *[size] * axes, 1], [1, *[stride] * axes, 1], "3D" if axes == 3 else ""
     attrs = {"ksize": taps, "strides": strides, "padding": padding, **options}
     y = (
-        tf.nn.max_pool(x.astype(np.float64 if axes == 2 else np.float32), taps, strides, padding)
+        tf.nn.max_pool(tf.constant(x.astype(np.float64 if axes == 2 else np.float32)), taps, strides, padding)
         .numpy()
         .astype(x.dtype)
     )

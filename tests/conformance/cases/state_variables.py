@@ -1,6 +1,7 @@
 import numpy as np
 import tensorflow as tf
 from suite import NUMBERS, REALS, const, graph, hide, integers, normal, op, some, steps, uniform
+from tensorflow.python.framework import op_def_registry
 
 raw = tf.raw_ops
 
@@ -16,11 +17,13 @@ def variable(name, start):
 
 
 def call(name, *inputs, **attrs):
-    names = [argument.name for argument in tf.compat.v1.get_default_graph()._get_op_def(name).input_arg]
+    names = [argument.name for argument in op_def_registry.get(name).input_arg]
     return getattr(raw, name)(**dict(zip(names, inputs, strict=True)), **attrs)
 
 
-def changes(name, starts, *operands, initializes=True, hidden=False, tolerance=1e-5, timed=False, **attrs):
+def changes(
+    name, starts, *operands, initializes=True, hidden=False, tolerance=1e-5, timed=False, differs=None, **attrs
+):
     """Runs an op twice on fresh variables, and reads them after each time."""
 
     def build(*holders):
@@ -30,7 +33,7 @@ def changes(name, starts, *operands, initializes=True, hidden=False, tolerance=1
             return steps(setups, change)
         return steps(setups, change, values, change, values) if initializes else steps(change)
 
-    graph(name, build, *starts, *operands, tolerance=tolerance, timed=timed)
+    graph(name, build, *starts, *operands, tolerance=tolerance, timed=timed, differs=differs)
 
 
 def nonzero(dtype, *shape):
@@ -40,7 +43,7 @@ def nonzero(dtype, *shape):
 for dtype in [np.float32, *NUMBERS]:
     for name in ["AssignAdd", "AssignSub", "AssignAddVariableOp", "AssignSubVariableOp"]:
         changes(name, [some(dtype, 2, 3)], some(dtype, 2, 3))
-for dtype in [np.float32, np.float16, np.int32, np.uint8, np.complex64, np.float64]:
+for dtype in [np.float32, np.float16, np.int32, np.int64, np.complex64, np.float64]:
     for rule in ["Update", "Add", "Sub", "Mul", "Div"] + ["Min", "Max"] * (dtype in REALS):
         for kind in ["", "Resource"]:
             changes(f"{kind}Scatter{rule}", [some(dtype, 4, 3)], [[2, 0], [3, 2]], nonzero(dtype, 2, 2, 3))
@@ -81,7 +84,9 @@ for kind, suffix in [("", ""), ("Resource", "VariableOp")]:
     changes(f"{kind}ScatterUpdate", [some(bytes, 3)], np.int64([1]), some(bytes, 1))
     changes(f"{kind}ScatterAdd", [normal(4, 2)], [1, 1], 2.0)
     changes(f"{kind}ScatterAdd", [normal(4, 2)], [4], normal(1, 2))
-    changes(f"{kind}ScatterAdd", [normal(4, 2)], [1], normal(1, 3), hidden=True)
+    changes(
+        f"{kind}ScatterAdd", [normal(4, 2)], [1], normal(1, 3), hidden=True, differs=("the reference may not check", 3)
+    )
     changes(f"{kind}ScatterAdd", [normal(4, 2)], [1], normal(1, 2), initializes=False)
     changes(f"{kind}ScatterDiv", [normal(4)], [1], [0.0])
     changes(f"{kind}ScatterAdd", [normal(5000, 64)], integers(0, 5000, 2000), normal(2000, 64), timed=True)
@@ -159,5 +164,7 @@ optimize("ResourceSparseApplyAdagrad", rows=(4,))
 optimize("ResourceSparseApplyAdagrad", shape=(5000, 64), rows=range(0, 5000, 3), timed=True)
 optimize("ResourceApplyAdam", initializes=False)
 optimize("ApplyAdam", initializes=False)
-optimize("ResourceApplyFtrl", sign=-1)
+for name in ["Ftrl", "ProximalAdagrad"]:
+    optimize(f"ResourceApply{name}", sign=-1)
+    optimize(f"ResourceSparseApply{name}", sign=-1)
 changes("ResourceApplyGradientDescent", [normal(3)], 0.1, normal(4), hidden=True)

@@ -112,7 +112,7 @@ SPARSE = [[PLACES, PLACES], [array(["a", "b", "c"]), np.int64([5, -6, 1 << 40])]
 DENSE = [array([["x", "y"]] * 3), integers(0, 99, 3, 1, dtype=np.int64)]
 for dtype, buckets in [(tf.string, 0), (tf.int64, 0), (tf.int64, 100)]:
     hashing = {"hashed_output": dtype == tf.int64, "num_buckets": buckets, "hash_key": 956888297470}
-    op("SparseCross", *SPARSE, DENSE, out_type=dtype, internal_type=dtype, **hashing)
+    op("SparseCross", *SPARSE, DENSE, out_type=dtype, internal_type=tf.int64, **hashing)
     ragged = [[array(["p", "q", "r"])], [np.int64([0, 1, 1, 3])]]
     op(
         "RaggedCross",

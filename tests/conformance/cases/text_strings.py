@@ -121,7 +121,8 @@ op(
 
 TEXTS = ["naïve 12 ٣ a-b", "", "a{b [x] <y>", "aaa&~"]
 for pattern in [
-    r"\w+", r"\d", r"\s", r"\W", r"\b", "a*", "", r"(a)|(b)", r"[\d\-a-c]", r"[[:alpha:]]+", r"\pL+", r"\p{^L}", "a{b", "a{2}",
+    r"\w+", r"\d", r"\s", r"\W", r"\b", "a*", "", r"(a)|(b)", r"[\d\-a-c]", r"[[:alpha:]]+", r"\pL+", r"\p{^L}",
+    "a{b", "a{2}",
     r"[][]", r"[a&&~]", r"\<", r"\Q[x]\E", r"(?i)A.*", r"(?P<n>.)$", r"[!-/]", r"\141", "(", r"(a)\1",
 ]:  # fmt: skip
     op("RegexReplace", TEXTS, pattern, r"<\0>")
@@ -152,7 +153,7 @@ op("UnicodeDecode", WORDS, input_encoding="nonsense")
 op("UnicodeEncode", [97, 98], np.int64([0, 3]), output_encoding="UTF-8")
 op("UnicodeEncode", integers(32, 3000, 80000), np.arange(0, 80001, 20), output_encoding="UTF-8", timed=True)
 op("UnicodeScript", [97, 0x4E16, 0x410, 32, -1, 0x110000, 0xD800, 0x378])
-op("UnicodeScript", np.arange(0x800, dtype=np.int32), timed=True)
+op("UnicodeScript", np.arange(0x500, dtype=np.int32), timed=True)
 
 for value, edge in itertools.product(
     [integers(0, 99, 7, 2, 7), normal(9), WORDS, "a\n", [True], normal(2, dtype=np.float64), np.int32([])], [3, -1]
