@@ -50,14 +50,19 @@ fn sliding_of(node: &NodeView) -> Result<Sliding> {
     Sliding::of(node, rank - 2)
 }
 
+/// Whether the input may have several batch axes.
+fn takes_batches(node: &NodeView) -> bool {
+    node.op == "Conv"
+}
+
 fn conv_shape(node: &mut Inference) -> Result<()> {
     let sliding = sliding_of(node)?;
     let (axes, filter) = (sliding.strides.len(), sliding.sizes(node.shape(1), "the filter")?);
-    // Batch axes beyond the first are only taken for what they are where the graph knows of them.
-    let extra = node.shape(0).rank().map_or(0, |rank| rank.saturating_sub(sliding.rank()));
+    let extra =
+        node.shape(0).rank().filter(|_| takes_batches(node)).map_or(0, |rank| rank.saturating_sub(sliding.rank()));
     let (outer, input) = match node.shape(0).dims() {
         Some(sizes) => (sizes[..extra].into(), sliding.sizes(&sizes[extra..].into(), "the input")?),
-        None if node.op == "Conv" => return Ok(()),
+        None if takes_batches(node) => return Ok(()),
         None => (PartialShape::SCALAR, sliding.sizes(node.shape(0), "the input")?),
     };
     if let Some((channels, filter_channels)) = sliding.split(&input).2.get().zip(filter[axes].get()) {
@@ -104,14 +109,12 @@ struct Layer {
     sliding: Sliding,
     epilogue: Option<Epilogue>,
     prepared: Option<Arc<Prepared<PackedFilter>>>,
-    /// Whether the input may have several batch axes, which the static shape must allow for.
     takes_batches: bool,
 }
 
 impl Layer {
     fn plain(node: &NodeView) -> Result<Self> {
-        let takes_batches = node.op == "Conv" || node.shape(0).rank().is_some();
-        Ok(Self { sliding: sliding_of(node)?, epilogue: None, prepared: None, takes_batches })
+        Ok(Self { sliding: sliding_of(node)?, epilogue: None, prepared: None, takes_batches: takes_batches(node) })
     }
 
     fn new<T: Real>(setup: &Setup) -> Result<Self> {

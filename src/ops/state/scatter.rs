@@ -102,6 +102,8 @@ fn scatter_rows(setup: &Setup) -> Result<Kernel> {
 
 /// Checks that `updates` has one slice of `target` for each index.
 fn check_slices(target: &PartialShape, picks: &PartialShape, updates: &PartialShape) -> Result<()> {
+    let misses = target.element_count().get() == Some(0) && picks.element_count().get() > Some(0);
+    require!(!misses, "cannot scatter into the empty shape {target}")?;
     let (Some(sizes), Some([outer @ .., depth])) = (target.dims(), picks.dims()) else { return Ok(()) };
     let Some(depth) = depth.get().filter(|_| !outer.is_empty() && updates.element_count().get() != Some(0)) else {
         return Ok(());
@@ -156,6 +158,7 @@ impl Scatter {
         if picks.is_empty() && updates.is_empty() && target.is_empty() {
             return Ok(());
         }
+        require!(!target.is_empty() || picks.is_empty(), "cannot scatter into the empty {target:?}")?;
         require!((1..=target.rank()).contains(&depth), "{target:?} cannot take {depth} indices")?;
         let (sizes, slice) = target.shape().split_at(depth);
         let expected = [outer, slice].concat();

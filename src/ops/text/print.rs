@@ -11,7 +11,7 @@ use crate::ops::shapes::{passed_on, scalar, unknown};
 use crate::tensor::{DType, TString, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::new("StringFormat", format_shape, string_format),
+    Op::new("StringFormat", format_shape, string_format).widening_halves(true),
     Op::new("Assert", unknown, assert),
     Op::new("Print", passed_on, print),
     Op::new("PrintV2", |node| node.shape(0).with_rank::<0>("the input").map(drop), print_text),

@@ -85,3 +85,4 @@ lossy(
     "DecodeJpeg", lambda x: raw.DecodeJpeg(contents=x), contents(raw.EncodeJpeg(image=photo(480, 640, 3))), timed=True
 )
 op("DecodePng", contents(raw.EncodePng(image=photo(300, 400, 3))), timed=True)
+op("DecodeJpeg", JPEG, dct_method="INTEGER_ACCURATE")

@@ -76,3 +76,12 @@ family("Conv2D", (1, 64, 64, 32), (4, 4, 32, 64), 2, timed=True)
 family("Conv2D", (8, 64, 64, 3), (3, 3, 3, 32), 2, timed=True)
 family("DepthwiseConv2dNative", (8, 28, 28, 64), (3, 3, 64, 1), timed=True)
 family("Conv3D", (2, 12, 12, 12, 16), (3, 3, 3, 16, 16), timed=True)
+op("Conv2D", normal(2, 2, 4, 4, 3), normal(2, 2, 3, 2), **PLAIN)
+op("Conv2D", normal(1, 2, 2, 3), normal(3, 3, 3, 2), strides=[1] * 4, padding="VALID")
+op(
+    "Conv2DBackpropInput",
+    const([1, 1, 1, 2]),
+    normal(5, 5, 2, 4),
+    normal(1, 1, 1, 4),
+    **PLAIN | {"strides": [1, 3, 3, 1]},
+)

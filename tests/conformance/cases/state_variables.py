@@ -168,3 +168,4 @@ for name in ["Ftrl", "ProximalAdagrad"]:
     optimize(f"ResourceApply{name}", sign=-1)
     optimize(f"ResourceSparseApply{name}", sign=-1)
 changes("ResourceApplyGradientDescent", [normal(3)], 0.1, normal(4), hidden=True)
+op("ScatterNd", [[0]], normal(1, 0), const([3, 0]))

@@ -173,3 +173,4 @@ def printed_to_file(text):
 
 
 graph("PrintV2", printed_to_file, "line")
+op("StringFormat", [normal(2, dtype=np.float16), np.uint8([1])], template="%s %s")
