@@ -39,7 +39,9 @@ def text_encoder(tokens: int = 128, width: int = 384, depth: int = 6, heads: int
 
 
 def recurrent(cell: Callable[..., Any]) -> Callable[[], Any]:
-    return lambda: keras.Sequential([keras.Input([100, 32]), cell(128, return_sequences=True), cell(128), layers.Dense(8)])
+    return lambda: keras.Sequential(
+        [keras.Input([100, 32]), cell(128, return_sequences=True), cell(128), layers.Dense(8)]
+    )
 
 
 def unet() -> Any:
@@ -58,7 +60,9 @@ def dilated_audio() -> Any:
     samples = keras.Input([4000, 1])
     x = layers.Conv1D(40, 1)(samples)
     for rate in (1, 2, 4, 8, 16, 32):
-        value, gate = (layers.Conv1D(40, 2, padding="causal", dilation_rate=rate, activation=a)(x) for a in ("tanh", "sigmoid"))
+        value, gate = (
+            layers.Conv1D(40, 2, padding="causal", dilation_rate=rate, activation=a)(x) for a in ("tanh", "sigmoid")
+        )
         x = x + layers.Conv1D(40, 1)(value * gate)
     return keras.Model(samples, x)
 
@@ -87,10 +91,14 @@ def export(workload: Workload, folder: Path) -> list[str]:
     dtype, shape = model.inputs[0].dtype, model.inputs[0].shape[1:]
 
     def sample(batch: int) -> Any:
-        values = random.integers(30522, size=(batch, *shape)) if dtype == "int32" else random.standard_normal((batch, *shape))
+        values = (
+            random.integers(30522, size=(batch, *shape))
+            if dtype == "int32"
+            else random.standard_normal((batch, *shape))
+        )
         return values.astype(dtype)
 
-    # Statistics from real activations keep each layer's output from vanishing, so that comparing results means something.
+    # Real statistics keep each layer's output from vanishing, so that comparing results means something.
     for layer in model.layers:
         if isinstance(layer, layers.BatchNormalization):
             layer.momentum = 0.0

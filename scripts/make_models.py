@@ -50,13 +50,18 @@ def vocabulary() -> None:
     """Text form, two tag sets, a partitioned variable, and a table that is filled from an asset."""
     with tempfile.TemporaryDirectory() as folder, first_generation("vocabulary", as_text=True) as (builder, session):
         Path(folder, "words.txt").write_text("zero\none\ntwo\n")
-        table = tf.lookup.StaticHashTable(tf.lookup.TextFileInitializer(f"{folder}/words.txt", tf.string, -2, tf.int64, -1), 3)
+        table = tf.lookup.StaticHashTable(
+            tf.lookup.TextFileInitializer(f"{folder}/words.txt", tf.string, -2, tf.int64, -1), 3
+        )
         halves, values = v1.fixed_size_partitioner(2), tf.constant_initializer(5.0)
         scores = v1.get_variable("scores", [4], initializer=values, partitioner=halves, use_resource=False)
         index = table.lookup(v1.placeholder(tf.string, [], "word"))
         tf.multiply(tf.gather(tf.convert_to_tensor(scores), index), tf.cast(index, tf.float32), "score")
         session.run(v1.global_variables_initializer())
-        extras = {"assets_collection": v1.get_collection(v1.GraphKeys.ASSET_FILEPATHS), "main_op": v1.tables_initializer()}
+        extras = {
+            "assets_collection": v1.get_collection(v1.GraphKeys.ASSET_FILEPATHS),
+            "main_op": v1.tables_initializer(),
+        }
         builder.add_meta_graph_and_variables(session, ["serve"], **extras)
         builder.add_meta_graph(["train", "gpu"])
     text = MODELS / "vocabulary/saved_model.pbtxt"
@@ -65,7 +70,10 @@ def vocabulary() -> None:
 
 def trespassers() -> None:
     """Models without variables whose initializers reach for files."""
-    for name, action in {"writer": lambda: tf.io.write_file("written", "x"), "reader": lambda: tf.io.read_file("CMakeCache.txt").op}.items():
+    for name, action in {
+        "writer": lambda: tf.io.write_file("written", "x"),
+        "reader": lambda: tf.io.read_file("CMakeCache.txt").op,
+    }.items():
         with first_generation(name) as (builder, session):
             builder.add_meta_graph_and_variables(session, ["serve"], main_op=action())
         (MODELS / name / "variables").rmdir()

@@ -53,7 +53,7 @@ def literal(kind: str, value: Any) -> str:
             return json.dumps(value)
         case "type":
             return enum_name(value)
-    return "{" + MessageToString(value, as_one_line=True) + "}"
+    return f"{{{MessageToString(value, as_one_line=True)}}}"
 
 
 def default(value: Any) -> str:

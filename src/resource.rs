@@ -12,9 +12,12 @@ use crate::tensor::{DType, Dims, Object, Tensor};
 
 #[derive(Default)]
 pub struct Resources {
-    named: Mutex<HashMap<(TypeId, Vec<u8>, Vec<u8>), Object>>,
+    named: Mutex<HashMap<NamedKey, Object>>,
     prepared: Mutex<HashMap<PreparedKey, Weak<dyn Any + Send + Sync>>>,
 }
+
+/// A resource's type, container and name.
+type NamedKey = (TypeId, Vec<u8>, Vec<u8>);
 
 /// A result's type, its source's address and dtype, and the sizes that describe how the source was read.
 type PreparedKey = (TypeId, usize, DType, Dims);

@@ -28,7 +28,10 @@ impl Index {
     /// Entries that list slices of one tensor add up; any other key may come only once.
     fn add(&mut self, key: Vec<u8>, entry: BundleEntryProto) -> Result<()> {
         require!(!key.is_empty(), "a tensor needs a name to be saved")?;
-        let Some(known) = self.0.get_mut(&key) else { return Ok(drop(self.0.insert(key, entry))) };
+        let Some(known) = self.0.get_mut(&key) else {
+            self.0.insert(key, entry);
+            return Ok(());
+        };
         let are_parts = !known.slices.is_empty()
             && !entry.slices.is_empty()
             && (known.dtype, &known.shape) == (entry.dtype, &entry.shape);

@@ -73,7 +73,8 @@ fn infer_values(op_type: &OpType, node: NodeView, carries: Carries, outputs: &mu
     };
     let (data, others) = node.inputs.split_at(carried);
     let integral = outputs.iter().all(|fact| matches!(fact.dtype, DType::I32 | DType::I64));
-    if !exact && !(integral && data.iter().any(|fact| fact.has_elements())) {
+    let is_partly_known = integral && data.iter().any(|fact| fact.has_elements());
+    if !exact && !is_partly_known {
         return None;
     }
     let inputs = data.iter().map(|fact| fact.with_gaps()).chain(others.iter().map(|fact| fact.value().cloned()));

@@ -4,21 +4,21 @@
 
 /// `unary!([floats], |x| x + x)`.
 macro_rules! unary {
-    ($types:tt $(,)? $function:expr) => {
+    ($types:tt, $function:expr) => {
         formula!($types, crate::compute::elementwise::Function::unary::<T, _>($function))
     };
 }
 
 /// `binary!([reals], |a, b| a < b)`.
 macro_rules! binary {
-    ($types:tt $(,)? $function:expr) => {
+    ($types:tt, $function:expr) => {
         formula!($types, crate::compute::elementwise::Function::binary::<T, T, _>($function))
     };
 }
 
 /// `curve!([floats], math::exp)`, for a function of an [`crate::compute::simd::Fma`] and a value.
 macro_rules! curve {
-    ($types:tt $(,)? $function:expr) => {
+    ($types:tt, $function:expr) => {
         formula!(
             $types,
             crate::compute::elementwise::Function::curve::<T, _>(
@@ -31,7 +31,7 @@ macro_rules! curve {
 
 /// `surface!([floats], trigonometry::atan2)`: as `curve!`, for a function of two values.
 macro_rules! surface {
-    ($types:tt $(,)? $function:expr) => {
+    ($types:tt, $function:expr) => {
         formula!($types, crate::compute::elementwise::Function::on_blocks::<T, T, T>(|a, b, out| {
             vectorized!(simd => for index in 0..out.len().min(a.len()).min(b.len()) {
                 out[index] = $function(crate::compute::simd::Fma::of(simd), a[index], b[index]);
@@ -43,7 +43,7 @@ macro_rules! surface {
 
 /// `formula!([floats], function)`, for any [`crate::compute::elementwise::Function`] of all the inputs.
 macro_rules! formula {
-    ($types:tt $(,)? $function:expr) => {
+    ($types:tt, $function:expr) => {
         |_, formula, inputs| with_dtype!(inputs[0].dtype, T in $types => Ok(formula.apply($function, inputs)))
     };
 }

@@ -63,6 +63,9 @@ pub fn fuse_activations(nodes: &mut Slots, values: &Values, readers: &Readers) {
     }
 }
 
+/// Changes a column's factor and term by an operand.
+type AffineStep = fn([f64; 2], f64) -> [f64; 2];
+
 /// The steps absorbed so far, and the value that they end in.
 struct Chain {
     value: Value,
@@ -105,7 +108,7 @@ impl Chain {
                 && bias.dim(0) == shape.dim(-1)
                 && call.attrs.get("data_format").ok() == Some("NHWC")
         };
-        let (operands, step): (_, fn([f64; 2], f64) -> [f64; 2]) = match (call.op_type.name(), per_column()) {
+        let (operands, step): (_, AffineStep) = match (call.op_type.name(), per_column()) {
             ("Add" | "AddV2", Some(terms)) => (terms, |[scale, shift], term| [scale, shift + term]),
             ("BiasAdd", Some(terms)) if is_bias() => (terms, |[scale, shift], term| [scale, shift + term]),
             ("Sub", Some(terms)) if is_first => (terms, |[scale, shift], term| [scale, shift - term]),

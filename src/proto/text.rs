@@ -35,10 +35,12 @@ fn known_fields(root: MessageDescriptor, text: &str) -> Result<String> {
         if !is_value && (first.is_ascii_alphabetic() || matches!(first, b'_' | b'[')) {
             field = message.as_ref().and_then(|message| field_type(message, token));
         }
-        if matches!(first, b'}' | b'>' | b']') {
-            (message, field, _) = enclosing.pop().unwrap_or((message, field, false));
+        let closes = matches!(first, b'}' | b'>' | b']');
+        let is_unmatched = closes && enclosing.is_empty();
+        if closes && let Some(outer) = enclosing.pop() {
+            (message, field, _) = outer;
         }
-        if field.is_some() || first.is_ascii_whitespace() || enclosing.is_empty() && matches!(first, b'}' | b'>') {
+        if field.is_some() || first.is_ascii_whitespace() || is_unmatched {
             kept.push_str(token);
         }
         let in_list = enclosing.last().is_some_and(|open| open.2);

@@ -82,7 +82,9 @@ class Interchange(unittest.TestCase):
                     for prefix, (names, slices, tensors) in zip(prefixes, parts, strict=True)
                 ]
                 with tf.control_dependencies(saves):
-                    merge = tf.raw_ops.MergeV2Checkpoints(checkpoint_prefixes=prefixes, destination_prefix=f"{folder}/all")
+                    merge = tf.raw_ops.MergeV2Checkpoints(
+                        checkpoint_prefixes=prefixes, destination_prefix=f"{folder}/all"
+                    )
             job = Job(graph.as_graph_def().SerializeToString(), [Run({}, [], [merge.name])])
             self.assertEqual(Library(LIBRARY).perform(job, None).runs, [[]])
             reader = tf.train.load_checkpoint(f"{folder}/all")

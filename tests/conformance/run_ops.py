@@ -35,7 +35,9 @@ class Worker:
 
     def send(self, job):
         pipe = subprocess.PIPE
-        self.process = self.process or subprocess.Popen(self.command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+        self.process = self.process or subprocess.Popen(
+            self.command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL
+        )
         pickle.dump(job, self.process.stdin)
         self.process.stdin.flush()
 

@@ -101,7 +101,7 @@ fn eliminate<T: Scalar>(diagonals: MatRef<T>, pivots: bool, perturbs: bool, mut 
     }
     for (row, entries) in triangle.into_iter().enumerate().rev() {
         (1..3.min(side - row)).for_each(|step| subtract(&mut x, row, entries[step], row + step));
-        x.as_mut().row_mut(row).iter_mut().for_each(|value| *value = *value / entries[0]);
+        x.as_mut().row_mut(row).iter_mut().for_each(|value| *value /= entries[0]);
     }
     Some(())
 }

@@ -8,23 +8,20 @@ use crate::error::Result;
 use crate::op::{FormulaFn, Kernel, NodeView, Op, Setup, kernel};
 
 pub const OPS: &[Op] = &[
-    Op::elementwise("Relu", unary!([reals] | x | x.greater(T::of(0.0)))),
-    Op::elementwise("Relu6", unary!([reals] | x | x.greater(T::of(0.0)).lesser(T::of(6.0)))),
+    Op::elementwise("Relu", unary!([reals], |x| x.greater(T::of(0.0)))),
+    Op::elementwise("Relu6", unary!([reals], |x| x.greater(T::of(0.0)).lesser(T::of(6.0)))),
     Op::elementwise("LeakyRelu", leaky_relu),
-    Op::elementwise("Elu", curve!([floats] elu)),
-    Op::elementwise("Selu", curve!([floats] selu)),
-    Op::elementwise("Softplus", curve!([floats] math::softplus)),
-    Op::elementwise("Softsign", unary!([floats] | x | x / (x.abs() + 1.0))),
-    gradient("ReluGrad", binary!([reals] | gradient, x | gradient.times(T::from(x > T::of(0.0))))),
-    gradient(
-        "Relu6Grad",
-        binary!([reals] | gradient, x | gradient.times(T::from((x > T::of(0.0)) & (x < T::of(6.0))))),
-    ),
+    Op::elementwise("Elu", curve!([floats], elu)),
+    Op::elementwise("Selu", curve!([floats], selu)),
+    Op::elementwise("Softplus", curve!([floats], math::softplus)),
+    Op::elementwise("Softsign", unary!([floats], |x| x / (x.abs() + 1.0))),
+    gradient("ReluGrad", binary!([reals], |gradient, x| gradient.times(T::from(x > T::of(0.0))))),
+    gradient("Relu6Grad", binary!([reals], |gradient, x| gradient.times(T::from((x > T::of(0.0)) & (x < T::of(6.0)))))),
     gradient("LeakyReluGrad", leaky_relu_gradient),
-    gradient("EluGrad", binary!([floats] | gradient, y | if y < 0.0 { (y + 1.0) * gradient } else { gradient })),
-    gradient("SeluGrad", binary!([floats] selu_gradient)),
+    gradient("EluGrad", binary!([floats], |gradient, y| if y < 0.0 { (y + 1.0) * gradient } else { gradient })),
+    gradient("SeluGrad", binary!([floats], selu_gradient)),
     gradient("SoftplusGrad", softplus_gradient),
-    gradient("SoftsignGrad", binary!([floats] | gradient, x | gradient / ((x.abs() + 1.0) * (x.abs() + 1.0)))),
+    gradient("SoftsignGrad", binary!([floats], |gradient, x| gradient / ((x.abs() + 1.0) * (x.abs() + 1.0)))),
 ];
 
 const SELU_SCALE: f64 = 1.0507009873554805;
@@ -83,7 +80,7 @@ fn leaky_relu_gradient(node: &NodeView, formula: &mut Formula, inputs: &[Term]) 
 }
 
 fn softplus_gradient(node: &NodeView, formula: &mut Formula, inputs: &[Term]) -> Result<Term> {
-    let [sigmoid, product]: [FormulaFn; 2] = [curve!([floats] math::sigmoid), binary!([floats] T::times)];
+    let [sigmoid, product]: [FormulaFn; 2] = [curve!([floats], math::sigmoid), binary!([floats], T::times)];
     let slope = sigmoid(node, formula, &inputs[1..])?;
     product(node, formula, &[inputs[0], slope])
 }

@@ -13,7 +13,7 @@ pub const OPS: &[Op] = &[
 ];
 
 const fn bias_add(name: &'static str) -> Op {
-    Op::elementwise(name, binary!([numbers] T::plus))
+    Op::elementwise(name, binary!([numbers], T::plus))
         .with_shape(bias_add_shape)
         .fusable_if(is_plain_sum, add_to_channels)
 }

@@ -50,6 +50,7 @@ impl Philox {
         let mut words = [0, 32, 64, 96].map(|shift| [(self.counter >> shift) as u32; LANES]);
         (0..LANES).for_each(|lane| words[0][lane] += lane as u32);
         for _ in 0..10 {
+            #[allow(clippy::needless_range_loop, reason = "the lane indexes four arrays")]
             for lane in 0..LANES {
                 [words[0][lane], words[1][lane], words[2][lane], words[3][lane]] =
                     round([words[0][lane], words[1][lane], words[2][lane], words[3][lane]], key);

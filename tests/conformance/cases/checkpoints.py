@@ -66,7 +66,12 @@ def sharded(*pieces):
 
 graph("sharded", sharded, *PIECES)
 graph("merge_absent", lambda: raw.MergeV2Checkpoints(checkpoint_prefixes=["absent"], destination_prefix="whole"))
-graph("same_data_file", lambda *x: steps(save("a", ["w", "words"], x), raw.ReadFile(filename="a.data-00000-of-00001")), MATRIX, WORDS)
+graph(
+    "same_data_file",
+    lambda *x: steps(save("a", ["w", "words"], x), raw.ReadFile(filename="a.data-00000-of-00001")),
+    MATRIX,
+    WORDS,
+)
 
 op("ReadFile", "note", files={"note": b"a\0b"})
 op("ReadFile", "absent")

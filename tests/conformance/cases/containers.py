@@ -86,7 +86,9 @@ LISTS = {
     "split_short": lambda x: joined(in_pieces(x, [1, 1])),
     "concat_v1": lambda x: raw.TensorListConcat(input_handle=listed(x), element_dtype=F32),
     "concat_unwritten": lambda x: [joined(put(reserved(2), 1, x)), joined(reserved(2), [-1, 2], [1, 3])],
-    "concat_lists": lambda x: stacked(raw.TensorListConcatLists(input_a=listed(x), input_b=listed(-x), element_dtype=F32)),
+    "concat_lists": lambda x: stacked(
+        raw.TensorListConcatLists(input_a=listed(x), input_b=listed(-x), element_dtype=F32)
+    ),
     "push_batch": lambda x: stacked(raw.TensorListPushBackBatch(input_handles=tf.stack([empty()] * 3), tensor=x)[1]),
     "add_and_zero": lambda x: [
         stacked(tf.add_n([listed(x), put(reserved(3), 1, x[0])])),
