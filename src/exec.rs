@@ -113,7 +113,6 @@ impl Executor<'_> {
         const LONGEST_NAP: Duration = Duration::from_millis(2);
         let (mut waiting, mut nap, mut overtakers) = (Vec::from_iter(steps), Duration::ZERO, Vec::new());
         while !waiting.is_empty() {
-            std::thread::sleep(nap);
             let (mut late_slots, mut late) = (foldhash::HashSet::default(), Vec::new());
             // A branch or a loop waits where it is, so it starts only when nothing else can go on.
             let mut is_stalled = !nap.is_zero();
@@ -137,6 +136,8 @@ impl Executor<'_> {
             nap = if late.len() < waiting.len() {
                 Duration::ZERO
             } else {
+                // The first idle sweep sleeps for no time, since the next one may start a branch or a loop.
+                std::thread::sleep(nap);
                 (2 * nap + Duration::from_micros(1)).min(LONGEST_NAP)
             };
             waiting = late;

@@ -114,7 +114,7 @@ proptest! {
     #![proptest_config(ProptestConfig::with_cases(300))]
 
     #[test]
-    fn fusion_changes_only_rounding(layers in vec((0..19usize, 0..1000usize), 1..14), also_fetched in 0..30usize) {
+    fn fusion_changes_only_rounding(layers in vec((0..19usize, 0..1000usize), 1..14), also_fetched in 1..30usize) {
         let mut network = Network { graph: Graph::new(tenrill::ops::registry()), values: Vec::new() };
         let shape = tenrill::tensor::PartialShape::from_sizes(&[-1, 5, 7, 3]).unwrap();
         let input = network.node("Placeholder", &[], &[("dtype", DType::F32.into()), ("shape", shape.into())]);

@@ -29,11 +29,13 @@ pub fn ranges<T: Element + Copy>(axis: Option<usize>, [input, low, high]: [&Tens
 }
 
 /// Applies `function` to each element, with the parameters of its channel.
+///
+/// The loop vectorises only if `function` holds its captures by value.
 pub fn map_channels<P: Copy + Sync, A: Element + Copy, R: Element>(
     input: &Tensor,
     axis: Option<usize>,
     parameters: &[P],
-    function: impl Fn(P, A) -> R + Sync,
+    function: impl Fn(P, A) -> R + Sync + Copy,
 ) -> Result<Tensor> {
     let run = axis.map_or(input.len(), |axis| around(input.shape(), axis)[2]);
     Tensor::build(input.shape(), |out| {
@@ -41,20 +43,25 @@ pub fn map_channels<P: Copy + Sync, A: Element + Copy, R: Element>(
             while !out.is_empty() {
                 let channel = first / run % parameters.len();
                 let count = out.len().min(if run == 1 { parameters.len() - channel } else { run - first % run });
-                let pairs = out.split_off_mut(..count).unwrap_or_default().iter_mut().zip(&input.values()[first..]);
+                let (part, values) =
+                    (out.split_off_mut(..count).unwrap_or_default(), &input.values()[first..][..count]);
                 vectorized!(_ => if run == 1 {
-                    for ((out, &value), &own) in pairs.zip(&parameters[channel..]) {
-                        *out = function(own, value);
-                    }
+                    let own = &parameters[channel..][..count];
+                    fill(part, #[inline(always)] move |index| function(own[index], values[index]));
                 } else {
                     let own = parameters[channel];
-                    for (out, &value) in pairs {
-                        *out = function(own, value);
-                    }
+                    fill(part, #[inline(always)] move |index| function(own, values[index]));
                 });
                 first += count;
             }
         });
         Ok(())
     })
+}
+
+#[inline(always)]
+fn fill<R>(out: &mut [R], element: impl Fn(usize) -> R) {
+    for (index, out) in out.iter_mut().enumerate() {
+        *out = element(index);
+    }
 }

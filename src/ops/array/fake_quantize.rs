@@ -109,7 +109,7 @@ fn fake_quant(setup: &Setup) -> Result<Kernel> {
             axis,
             &levels,
             #[inline(always)]
-            |levels, x: f32| {
+            move |levels, x: f32| {
                 let zero = (-levels.low * levels.steps_per_unit + 0.5).floor();
                 let height = levels.clamp(x) - levels.low;
                 let steps = if divides { height / levels.step } else { height * levels.steps_per_unit };
@@ -212,7 +212,7 @@ fn round_trip_kernel<T: Real>(setup: &Setup) -> Result<Kernel> {
             axis,
             &ranges.into_iter().map(levels).collect::<Result<Vec<_>>>()?,
             #[inline(always)]
-            |levels, x: T| {
+            move |levels, x: T| {
                 let (steps, half) = (levels.clamp(x) * levels.steps_per_unit, T::of(0.5));
                 (if rounds_up { (steps + half).floor() } else { steps.nearest_even() }) * levels.step
             },

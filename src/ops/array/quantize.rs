@@ -110,7 +110,7 @@ fn quantize(setup: &Setup) -> Result<Kernel> {
             scheme.axis,
             &encodings,
             #[inline(always)]
-            |encoding, x: f32| {
+            move |encoding, x: f32| {
                 let x = if clamps_input { x.lesser(encoding.range[1]).greater(encoding.range[0]) } else { x };
                 let code = (x - encoding.origin) * encoding.scale + encoding.inner;
                 let code = if rounds_to_even { code.round_ties_even() } else { code.round() } + encoding.outer;

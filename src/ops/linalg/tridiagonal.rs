@@ -31,6 +31,8 @@ fn multiply<T: Scalar>(_: &Setup) -> Result<Kernel> {
             [&[side, columns]],
             |[upper, main, lower, right], [mut out]| {
                 for row in 0..side {
+                    let sums =
+                        out.as_mut().row_mut(row).try_as_row_major_mut().expect("results are row-major").as_slice_mut();
                     let terms = [
                         (main, Some(row)),
                         (upper, Some(row + 1).filter(|&next| next < side)),
@@ -39,8 +41,10 @@ fn multiply<T: Scalar>(_: &Setup) -> Result<Kernel> {
                     for (factor, source) in
                         terms.into_iter().filter_map(|(diagonal, source)| Some((diagonal[(0, row)], source?)))
                     {
-                        faer::zip!(out.as_mut().row_mut(row), right.row(source))
-                            .for_each(|faer::unzip!(sum, value)| *sum = sum.plus(factor.times(*value)));
+                        let values = right.row(source).try_as_row_major().expect("operands are row-major").as_slice();
+                        for (sum, &value) in sums.iter_mut().zip(values) {
+                            *sum = sum.plus(factor.times(value));
+                        }
                     }
                 }
                 Ok(())

@@ -1,6 +1,6 @@
 //! Ops that sort values into bins.
 
-use std::iter::repeat_n;
+use std::iter::once;
 
 use num_traits::AsPrimitive;
 
@@ -38,30 +38,40 @@ impl Counter {
         Ok(Self { is_binary: setup.attr_or("binary_output", false)? })
     }
 
-    /// `rows` gives each value's row. Without a `batch` size there is one row, and the result is a vector.
+    /// `runs` gives the row and the length of each stretch of values. Without a `batch` size there is one row, and the
+    /// result is a vector.
     fn count(
         &self,
         [values, bins, weights]: [&Tensor; 3],
         batch: Option<usize>,
-        rows: &mut dyn Iterator<Item = usize>,
+        runs: &mut dyn Iterator<Item = (usize, usize)>,
     ) -> Result<Tensor> {
         let bins = scalar_size(bins, "the number of bins")?;
         let fits = weights.is_empty() || weights.shape() == values.shape();
         require!(fits, "the weights must be empty or have shape {:?}, not {:?}", values.shape(), weights.shape())?;
         let mut totals = Tensor::zeros(weights.dtype(), &batch.into_iter().chain([bins]).collect::<Dims>())?;
         let values = indices(values)?;
-        require!(values.iter().all(|&value| value >= 0), "the values to count must not be negative")?;
-        let target =
-            |(&value, row): (&i64, usize)| if (value as usize) < bins { row * bins + value as usize } else { NOWHERE };
-        let targets: Vec<_> = values.iter().zip(rows).map(target).collect();
+        require!(values.iter().fold(0, |bits, value| bits | value) >= 0, "the values to count must not be negative")?;
+        let mut rest = &*values;
+        let runs = runs.map(|(row, length)| (row * bins, rest.split_off(..length).unwrap_or_default()));
         if !weights.is_empty() && !self.is_binary {
+            let mut targets = Vec::with_capacity(values.len());
+            for (start, run) in runs {
+                targets
+                    .extend(run.iter().map(|&bin| if (bin as usize) < bins { start + bin as usize } else { NOWHERE }));
+            }
             Fold::Sum.folder(weights.dtype())?(&mut totals, Routes::to(&targets, 1), weights);
             return Ok(totals);
         }
         with_dtype!(totals.dtype(), T in [floats, i32, i64] => {
-            let (counts, kept) = (totals.values_mut::<T>(), T::of(if self.is_binary { 0.0 } else { 1.0 }));
-            for target in targets.into_iter().filter(|&target| target != NOWHERE) {
-                counts[target] = counts[target].times(kept).plus(T::of(1.0));
+            let (counts, one) = (totals.values_mut::<T>(), T::of(1.0));
+            for (start, run) in runs {
+                let counts = &mut counts[start..][..bins];
+                for &bin in run {
+                    if let Some(count) = counts.get_mut(bin as usize) {
+                        *count = if self.is_binary { one } else { count.plus(one) };
+                    }
+                }
             }
             Ok(totals)
         })
@@ -85,10 +95,10 @@ fn bincount(setup: &Setup) -> Result<Kernel> {
         let operands = [&inputs[0], &inputs[1], &inputs[2]];
         match *inputs[0].shape() {
             [rows, width] if has_rows => {
-                counter.count(operands, Some(rows), &mut (0..rows).flat_map(|row| repeat_n(row, width)))
+                counter.count(operands, Some(rows), &mut (0..rows).map(|row| (row, width)).take(inputs[0].len()))
             }
             [_, _, _, ..] if has_rows => Err(invalid!("the values must have rank 2 or less, not {:?}", inputs[0])),
-            _ => counter.count(operands, None, &mut std::iter::repeat(0)),
+            _ => counter.count(operands, None, &mut once((0, inputs[0].len()))),
         }
     })
 }
@@ -106,8 +116,10 @@ fn sparse_bincount(setup: &Setup) -> Result<Kernel> {
         let operands = [&inputs[1], &inputs[3], &inputs[4]];
         match *sparse.shape {
             [] => Err(invalid!("the values must have rank 1 or more")),
-            [_] => counter.count(operands, None, &mut std::iter::repeat(0)),
-            [rows, ..] => counter.count(operands, Some(rows), &mut sparse.entries().map(|index| index[0] as usize)),
+            [_] => counter.count(operands, None, &mut once((0, inputs[1].len()))),
+            [rows, ..] => {
+                counter.count(operands, Some(rows), &mut sparse.entries().map(|index| (index[0] as usize, 1)))
+            }
         }
     })
 }
@@ -118,9 +130,8 @@ fn ragged_bincount(setup: &Setup) -> Result<Kernel> {
         let (splits, count) = (inputs[0].values::<i64>(), inputs[1].len());
         let is_valid = splits.first() == Some(&0) && splits.last() == Some(&(count as i64)) && splits.is_sorted();
         require!(is_valid, "the splits must ascend from 0 to the number of values, {count}")?;
-        let mut rows =
-            splits.windows(2).enumerate().flat_map(|(row, ends)| repeat_n(row, (ends[1] - ends[0]) as usize));
-        counter.count([&inputs[1], &inputs[2], &inputs[3]], Some(splits.len() - 1), &mut rows)
+        let mut runs = splits.windows(2).enumerate().map(|(row, ends)| (row, (ends[1] - ends[0]) as usize));
+        counter.count([&inputs[1], &inputs[2], &inputs[3]], Some(splits.len() - 1), &mut runs)
     })
 }
 

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use num_traits::Bounded;
+
 use super::sliding::{Sliding, spatial_axes};
 use crate::compute::number::{Ordered, Real};
 use crate::compute::pooling::Windows;
@@ -91,7 +93,7 @@ pub fn pool_shape(node: &mut Inference) -> Result<()> {
 }
 
 fn max_pool(setup: &Setup) -> Result<Kernel> {
-    fn run<T: Ordered>(pooling: &Pooling, inputs: &Inputs) -> Result<Tensor> {
+    fn run<T: Ordered + Bounded>(pooling: &Pooling, inputs: &Inputs) -> Result<Tensor> {
         let input = pooling.sliding.to_channels_last(&inputs[0], "the input")?;
         if pooling.depth > 1 {
             let ([batch, height, width, channels], depth) = (input.dims("the input")?, pooling.depth);
@@ -103,7 +105,9 @@ fn max_pool(setup: &Setup) -> Result<Kernel> {
             return maxima.reshaped(&[batch, height, width, channels / depth]);
         }
         let windows = pooling.windows(inputs[0].shape())?;
-        pooling.sliding.restore_layout(windows.fold(input.values(), T::LOWEST, T::greater, |maximum, _| maximum)?)
+        // As in TensorFlow, NaN is passed over, and the result is never below the lowest finite value.
+        let greater = |maximum: T, value: T| if maximum < value { value } else { maximum };
+        pooling.sliding.restore_layout(windows.fold(input.values(), T::min_value(), greater, |maximum, _| maximum)?)
     }
     with_dtype!(setup.dtype(0), T in [reals] => pooling_kernel(setup, run::<T>))
 }

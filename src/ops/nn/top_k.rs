@@ -127,6 +127,22 @@ fn in_top_k_shape(node: &mut Inference) -> Result<()> {
     node.set(0, [batch.merge(targets, "the numbers of rows of predictions and of targets")?])
 }
 
+/// `None` unless all scores are finite.
+fn count_above(scores: &[f32], own: f32) -> Option<i64> {
+    // Narrow counts keep every lane of a vector busy.
+    scores.chunks(u32::MAX as usize).try_fold(0, |total, scores| {
+        let (above, finite) = vectorized!(_ => {
+            let (mut above, mut finite) = (0u32, 0u32);
+            for &score in scores {
+                above += u32::from(score > own);
+                finite += u32::from(score.is_finite());
+            }
+            (above, finite)
+        });
+        (finite as usize == scores.len()).then_some(total + i64::from(above))
+    })
+}
+
 fn in_top_k(setup: &Setup) -> Result<Kernel> {
     let k: i64 = setup.attr_or("k", 0)?;
     kernel(move |inputs| {
@@ -134,13 +150,15 @@ fn in_top_k(setup: &Setup) -> Result<Kernel> {
         let ([batch, classes], targets) = (inputs[0].dims("the predictions")?, inputs[1].to_integers()?);
         require!(inputs[1].shape() == [batch], "{:?} is not one target for each row of {:?}", inputs[1], inputs[0])?;
         let predictions = inputs[0].values::<f32>();
-        let is_in_top = |(row, &target): (usize, &i64)| {
-            let row = &predictions[row * classes..][..classes];
-            row.get(target as usize).is_some_and(|&own| {
-                let is_finite = row.iter().fold(true, |all, value| all & value.is_finite());
-                is_finite && (row.iter().filter(|&&value| value > own).count() as i64) < k
-            })
-        };
-        Tensor::collect(&[batch], targets.iter().enumerate().map(is_in_top))
+        Tensor::build(&[batch], |answers| {
+            pool::rows(answers, 1, classes, |first, answers| {
+                for (row, answer) in (first..).zip(answers) {
+                    let (scores, target) = (&predictions[row * classes..][..classes], targets[row] as usize);
+                    *answer =
+                        scores.get(target).and_then(|&own| count_above(scores, own)).is_some_and(|above| above < k);
+                }
+            });
+            Ok(())
+        })
     })
 }

@@ -1,5 +1,7 @@
 //! The script of each code point, by ICU's numbers.
 
+use std::sync::OnceLock;
+
 use unicode_script::{Script, UnicodeScript};
 
 use crate::op::{Op, kernel};
@@ -7,11 +9,11 @@ use crate::ops::shapes::unchanged;
 use crate::tensor::Tensor;
 
 pub const OPS: &[Op] = &[Op::new("UnicodeScript", unchanged, |_| {
-    kernel(|inputs| Tensor::collect(inputs[0].shape(), inputs[0].values().iter().copied().map(script_code)))
+    kernel(|inputs| Tensor::collect(inputs[0].shape(), inputs[0].values().iter().copied().map(tabulated_code)))
 })];
 
 const INVALID: i32 = -1;
-const UNKNOWN: i32 = 103;
+const UNKNOWN: u8 = 103;
 
 macro_rules! codes {
     ($script:expr; $($name:ident $code:literal,)*) => {
@@ -22,8 +24,18 @@ macro_rules! codes {
     };
 }
 
-fn script_code(code: u32) -> i32 {
-    let Some(character) = char::from_u32(code) else { return if code > char::MAX.into() { INVALID } else { UNKNOWN } };
+/// Finding a script takes a search, so each page of code points is tabulated when it is first met.
+fn tabulated_code(code: u32) -> i32 {
+    const PAGE: usize = 256;
+    const COUNT: usize = (char::MAX as usize + 1) / PAGE;
+    static PAGES: [OnceLock<Box<[u8; PAGE]>>; COUNT] = [const { OnceLock::new() }; COUNT];
+    let (page, offset) = (code as usize / PAGE, code as usize % PAGE);
+    let tabulate = || Box::new(std::array::from_fn(|offset| script_code((page * PAGE + offset) as u32)));
+    PAGES.get(page).map_or(INVALID, |codes| codes.get_or_init(tabulate)[offset].into())
+}
+
+fn script_code(code: u32) -> u8 {
+    let Some(character) = char::from_u32(code) else { return UNKNOWN };
     codes! {
         character.script();
         Common 0, Inherited 1, Arabic 2, Armenian 3, Bengali 4, Bopomofo 5, Cherokee 6, Coptic 7, Cyrillic 8,

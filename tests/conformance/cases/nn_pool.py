@@ -61,6 +61,8 @@ for name in ["MaxPool", "AvgPool", "MaxPoolWithArgmax"]:
     op(name, normal(1, 4, 4, 2), **WINDOW | {"ksize": [1, 0, 2, 1]})
 op("MaxPool", normal(2, 3, 3, 6), ksize=[1, 1, 1, 3], strides=[1, 1, 1, 3], padding="VALID")
 op("MaxPool", normal(2, 5, 5, 2), **WINDOW | {"padding": "EXPLICIT"}, explicit_paddings=[0, 0, 1, 0, 1, 1, 0, 0])
+UNORDERED = np.float32([np.nan, 1, 1, np.nan, np.nan, np.nan, -np.inf, -np.inf])
+op("MaxPool", np.tile(UNORDERED.reshape(1, 1, 8, 1), [1, 2, 1, 19]), **WINDOW)
 op("MaxPoolWithArgmax", normal(2, 4, 4, 2), Targmax=np.int32, **WINDOW)
 op("MaxPoolGrad", normal(1, 4, 4, 2), normal(1, 2, 2, 2), normal(1, 3, 2, 2), **WINDOW)
 op("AvgPoolGrad", const([1, 4, 4, 2]), normal(1, 3, 2, 2), differs=("the reference does not check", 3), **WINDOW)
