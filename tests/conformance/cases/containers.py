@@ -191,6 +191,11 @@ def queue_life(x):
     )  # fmt: skip
 
 
+def queue_drained(x):
+    q = queue()
+    return steps(q.enqueue_many([x, ["a", "b", "c"]]), q.close(), q.size(), q.dequeue_many(3), q.size())
+
+
 def queue_in_one_run(x):
     q = queue(1)
     taken = q.dequeue_many(3)
@@ -199,6 +204,7 @@ def queue_in_one_run(x):
 
 
 graph("queue_life", queue_life, normal(3, 2))
+graph("queue_drained", queue_drained, normal(3, 2))
 graph("queue_in_one_run", queue_in_one_run, normal(3, 2))
 graph("queue_misfit", lambda x: queue().enqueue([hide(x), "a"]), normal(3))
 graph("queue_shapeless", lambda x: (lambda q: steps(q.enqueue([x, "a"]), q.dequeue()))(queue(shapes=None)), normal(3))

@@ -50,6 +50,14 @@ def nested_loops(x, count):
     return tf.while_loop(lambda i, y: i < count, body, (0, x))[1]
 
 
+def case_op(index, x):
+    """`tf.switch_case` picks StatelessCase wherever it can."""
+    branches = [tf.function(body).get_concrete_function(x) for body in (lambda x: x * x, lambda x: -x)]
+    for branch in branches:
+        branch.add_to_graph(v1.get_default_graph())
+    return raw.Case(branch_index=index, input=[x], Tout=[x.dtype], branches=branches)
+
+
 def growing(x):
     invariants = (tf.TensorShape([]), tf.TensorShape([None]))
     grown = tf.while_loop(lambda i, y: i < 3, lambda i, y: (i + 1, tf.concat([y, y], 0)), (0, x), invariants)[1]
@@ -96,6 +104,7 @@ both("long_loop", repeat, normal(3), 500, timed=True)
 for index in (-1, 0, 1, 2, 9):
     graph("case", lambda x, i: tf.switch_case(i, [lambda: x, lambda: -x, lambda: x * x]), normal(2), index)
     graph("case_state", lambda i: tf.switch_case(i, [lambda: tf.random.uniform([], seed=1), lambda: 2.0]), index)
+    graph("case_op", case_op, index, normal(2))
 graph("call", with_gradient(function(lambda x: function(tf.tanh)(x) * x)), normal(3))
 graph("stateful_call", lambda: function(v1.Variable(1.0, use_resource=True).assign_add)(2.0), runs=3)
 graph("trigger", lambda x: raw.ControlTrigger(), normal(1))

@@ -94,6 +94,7 @@ for kind, suffix in [("", ""), ("Resource", "VariableOp")]:
         changes(f"{kind}StridedSliceAssign", [normal(4, 5)], [3, 1], [0, 5], [-2, 2], value)
     changes(f"{kind}StridedSliceAssign", [some(bytes, 3, 2)], [1], [2], [1], some(bytes, 2), shrink_axis_mask=1)
 changes("CountUpTo", [np.int32(3)], limit=4)
+changes("CountUpTo", [np.int32(3)], limit=9)
 changes("ResourceCountUpTo", [np.int64(3)], limit=9, T=tf.int64)
 changes("ResourceGather", [normal(4, 3)], [[1, 3]], dtype=tf.float32)
 changes("ResourceGather", [normal(2, 3, 2)], [[1], [2]], batch_dims=1, dtype=tf.float32)

@@ -124,6 +124,10 @@ for dtype, buckets in [(tf.string, 0), (tf.int64, 0), (tf.int64, 100)]:
         out_row_splits_type=tf.int32,
         **hashing,
     )
+    kinds = {"out_values_type": dtype, "out_row_splits_type": tf.int64, **hashing}
+    op("RaggedCross", *ragged, [], [], [], [DENSE[0]], input_order="RD", **kinds)
+    op("RaggedCross", *ragged, *(part[:1] for part in SPARSE), [], input_order="SR", **kinds)
+    op("RaggedCross", [np.int64([7, -8, 9])], ragged[1], [], [], [], DENSE, input_order="DRD", **kinds)
 op("SparseCrossV2", *SPARSE, DENSE, "+")
 op("SparseCrossV2", *SPARSE, [DENSE[0][:2]], "+")
 for strong in [False, True]:
