@@ -13,7 +13,8 @@ const ROW_SEGMENT: usize = 4096;
 const COLUMN_SEGMENT: usize = 128;
 const COLUMN_STRIP: usize = 1024;
 
-/// Folds the axes for which `reduced` holds, with an associative `combine`. They stay, with size one.
+/// Folds the axes for which `reduced` holds, with an associative and commutative `combine`. They stay, with
+/// size one.
 pub fn reduce<T: Element + Copy>(
     input: &Tensor,
     reduced: &[bool],
@@ -35,11 +36,14 @@ pub fn reduce<T: Element + Copy>(
         }
         while length > 1 {
             let segment = if width == 1 { ROW_SEGMENT } else { COLUMN_SEGMENT };
-            let (values, segments) = (partial.values::<T>(), length.div_ceil(segment));
+            // Rows too narrow for a vector, such as pixels, lie side by side in groups. The next round folds the groups.
+            let is_narrow = (2..LANES / 2).contains(&width) && length > LANES;
+            let group = if is_narrow { LANES.min(1 << length.trailing_zeros()) } else { 1 };
+            let (values, segments) = (partial.values::<T>(), (length / group).div_ceil(segment) * group);
             partial = Tensor::build(&[values.len() / length * segments], |out| {
                 match width {
                     1 => fold_rows(values, length, out, identity, combine),
-                    _ => fold_columns(values, length, width, out, combine),
+                    _ => fold_columns(values, length / group, width * group, out, combine),
                 }
                 Ok(())
             })?;

@@ -2,11 +2,12 @@
 
 use super::channels::{bounds_shape, channel_axis, map_channels, ranges};
 use crate::compute::number::Real;
-use crate::compute::reduce::reduce;
+use crate::compute::reduce::{accumulate, reduce};
 use crate::error::Result;
 use crate::op::{Inference, Inputs, Kernel, Op, Setup, kernel};
 use crate::ops::math::sum_axes;
 use crate::ops::shapes::{scalar_integer, unchanged};
+use crate::pool;
 use crate::tensor::Tensor;
 
 pub const OPS: &[Op] = &[
@@ -128,7 +129,10 @@ fn masked<T: Real>(
 ) -> Result<Tensor> {
     require!(gradient.shape() == input.shape(), "{input:?} cannot have gradient {gradient:?}")?;
     let mut output = map_channels(input, axis, ranges, |range, x| if keeps(range, x) { T::one() } else { T::zero() })?;
-    output.values_mut::<T>().iter_mut().zip(gradient.values()).for_each(|(out, &gradient)| *out *= gradient);
+    pool::rows(output.values_mut::<T>(), 1, 4, |first, mask| {
+        let gradient = &gradient.values()[first..][..mask.len()];
+        vectorized!(_ => accumulate(mask, gradient, |mask, gradient| mask * gradient));
+    });
     Ok(output)
 }
 

@@ -4,6 +4,7 @@ use faer::{MatMut, MatRef};
 
 use super::batch::{Scalar, map_matrices, sides, static_parts};
 use super::decompose::matrix_op;
+use crate::compute::reduce::accumulate;
 use crate::error::Result;
 use crate::op::{Inference, Kernel, Op, Setup, kernel};
 
@@ -20,6 +21,12 @@ fn checked_shape(node: &mut Inference, rows: usize) -> Result<()> {
     node.set(0, &right.shape)
 }
 
+#[inline(always)]
+fn add_row<T: Scalar>(sums: &mut [T], factor: T, matrix: MatRef<T>, row: usize) {
+    let values = matrix.row(row).try_as_row_major().expect("operands are row-major").as_slice();
+    accumulate(sums, values, |sum, value| sum.plus(factor.times(value)));
+}
+
 fn multiply<T: Scalar>(_: &Setup) -> Result<Kernel> {
     kernel(|inputs| {
         let [side, columns] = sides(&inputs[3])?;
@@ -30,23 +37,17 @@ fn multiply<T: Scalar>(_: &Setup) -> Result<Kernel> {
             [0, 1, 2, 3].map(|index| &inputs[index]),
             [&[side, columns]],
             |[upper, main, lower, right], [mut out]| {
-                for row in 0..side {
-                    let sums =
-                        out.as_mut().row_mut(row).try_as_row_major_mut().expect("results are row-major").as_slice_mut();
-                    let terms = [
-                        (main, Some(row)),
-                        (upper, Some(row + 1).filter(|&next| next < side)),
-                        (lower, row.checked_sub(1)),
-                    ];
-                    for (factor, source) in
-                        terms.into_iter().filter_map(|(diagonal, source)| Some((diagonal[(0, row)], source?)))
-                    {
-                        let values = right.row(source).try_as_row_major().expect("operands are row-major").as_slice();
-                        for (sum, &value) in sums.iter_mut().zip(values) {
-                            *sum = sum.plus(factor.times(value));
-                        }
+                vectorized!(_ => for row in 0..side {
+                    let sums = out.as_mut().row_mut(row).try_as_row_major_mut().expect("results are row-major");
+                    let sums = sums.as_slice_mut();
+                    add_row(sums, main[(0, row)], right, row);
+                    if row + 1 < side {
+                        add_row(sums, upper[(0, row)], right, row + 1);
                     }
-                }
+                    if row > 0 {
+                        add_row(sums, lower[(0, row)], right, row - 1);
+                    }
+                });
                 Ok(())
             },
         )

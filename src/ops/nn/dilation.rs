@@ -56,24 +56,37 @@ fn dilation(setup: &Setup) -> Result<Kernel> {
     }))
 }
 
+/// Notes `place` for each channel whose sum is a new maximum.
+#[inline(always)]
+fn track<T: Ordered>(maxima: &mut [T], places: &mut [usize], input: &[T], filter: &[T], place: usize) {
+    let (places, input, filter) = (&mut places[..maxima.len()], &input[..maxima.len()], &filter[..maxima.len()]);
+    for index in 0..maxima.len() {
+        let (sum, maximum) = (input[index].plus(filter[index]), maxima[index]);
+        (maxima[index], places[index]) = if sum > maximum { (sum, place) } else { (maximum, places[index]) };
+    }
+}
+
 /// The gradient of input number `operand`: each window's goes to the pixel, or the tap, of its first maximum.
 fn gradient(setup: &Setup, operand: usize) -> Result<Kernel> {
     fn run<T: Ordered>([input, filter, gradient]: [&[T]; 3], windows: &Windows, operand: usize, sums: &mut [T]) {
-        let (channels, mut best) = (windows.channels, Vec::new());
-        for (gradient, window) in gradient.chunks_exact(channels).zip(windows.starting_at(0)) {
-            best.clear();
-            window.visit(|tap, pixel| {
+        let channels = windows.channels;
+        let (mut maxima, mut places) = (vec![T::LOWEST; channels], vec![0; channels]);
+        vectorized!(_ => for (gradient, window) in gradient.chunks_exact(channels).zip(windows.starting_at(0)) {
+            let mut is_empty = true;
+            window.visit(#[inline(always)] |tap, pixel| {
                 let place = [pixel, tap][operand];
-                best.resize(channels, (T::LOWEST, place));
-                let sums = input[pixel * channels..].iter().zip(&filter[tap * channels..]).map(|(a, b)| a.plus(*b));
-                for (best, sum) in best.iter_mut().zip(sums) {
-                    *best = if sum > best.0 { (sum, place) } else { *best };
+                if std::mem::take(&mut is_empty) {
+                    maxima.fill(T::LOWEST);
+                    places.fill(place);
                 }
+                track(&mut maxima, &mut places, &input[pixel * channels..], &filter[tap * channels..], place);
             });
-            for (channel, (&(_, place), &value)) in best.iter().zip(gradient).enumerate() {
-                sums[place * channels + channel] = sums[place * channels + channel].plus(value);
+            if !is_empty {
+                for (channel, (&place, &value)) in places.iter().zip(gradient).enumerate() {
+                    sums[place * channels + channel] = sums[place * channels + channel].plus(value);
+                }
             }
-        }
+        });
     }
     let sliding = Sliding::of(setup, 2)?;
     with_dtype!(setup.dtype(0), T in [reals] => kernel(move |inputs| {

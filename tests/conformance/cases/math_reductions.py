@@ -179,3 +179,8 @@ for dtype in [np.float32, *REALS]:
     op("Cross", some(dtype, 4, 3), some(dtype, 4, 3))
 for a, b in [((0, 3), (0, 3)), ((2,), (2,)), ((2, 3), (3,)), ((), ())]:
     op("Cross", normal(*a), normal(*b))
+
+# Narrow rows are folded in groups, whose size follows the length.
+for length in (34, 48, 64, 4099, 8224):
+    for name in ("Sum", "Max"):
+        op(name, integers(-99, 99, 2, length, 3), const(1))
