@@ -1,6 +1,6 @@
 //! An op's entry in its family's table.
 
-use super::{Inference, Kernel, NodeView, Setup, kernel::formula_kernel};
+use super::{Gradient, GradientFn, Inference, Kernel, NodeView, Setup, kernel::formula_kernel};
 use crate::compute::elementwise::{Formula, Term};
 use crate::error::Result;
 use crate::tensor::PartialShape;
@@ -26,6 +26,7 @@ pub struct Op {
     pub shape: ShapeFn,
     pub kernel: Option<KernelFn>,
     pub formula: Option<FormulaFn>,
+    pub gradient: Gradient,
     pub is_fusable: fn(&NodeView) -> bool,
     pub forwarded_input: fn(&NodeView, usize) -> Option<usize>,
     pub is_session_constant: fn(&NodeView) -> bool,
@@ -50,6 +51,7 @@ impl Op {
             shape,
             kernel: None,
             formula: None,
+            gradient: Gradient::Missing,
             is_fusable: |_| true,
             forwarded_input: |_, _| None,
             is_session_constant: |_| false,
@@ -71,6 +73,21 @@ impl Op {
 
     pub const fn with_shape(self, shape: ShapeFn) -> Self {
         Self { shape, ..self }
+    }
+
+    pub const fn gradient(self, rule: GradientFn) -> Self {
+        Self { gradient: Gradient::Rule(rule), ..self }
+    }
+
+    /// Small changes to the inputs do not change the outputs, or are to be ignored. An op whose outputs or inputs are
+    /// all integers, booleans or strings need not say so.
+    pub const fn stopping_gradients(self) -> Self {
+        Self { gradient: Gradient::Stops, ..self }
+    }
+
+    /// See [`Gradient::Structural`].
+    pub const fn entered_by_gradients(self) -> Self {
+        Self { gradient: Gradient::Structural, ..self }
     }
 
     const fn with_kernel(self, kernel: KernelFn) -> Self {

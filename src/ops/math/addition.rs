@@ -4,17 +4,20 @@ use crate::compute::copy::broadcast_to;
 use crate::compute::elementwise::{Formula, Function, Program, Term, broadcast_shape};
 use crate::compute::number::Number;
 use crate::error::Result;
-use crate::op::{Inference, Kernel, NodeView, Op, Setup, kernel, program_kernel};
+use crate::op::{Backward, Inference, Kernel, NodeView, Op, Setup, kernel, program_kernel};
 use crate::ops::containers::add_variants;
 use crate::tensor::{DType, PartialShape, TString, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::elementwise("Add", sum).fusable_if(|node| node.dtype(0) != DType::STRING, add_or_concatenate),
-    Op::elementwise("AddV2", sum),
+    Op::elementwise("Add", sum)
+        .fusable_if(|node| node.dtype(0) != DType::STRING, add_or_concatenate)
+        .gradient(add_gradient),
+    Op::elementwise("AddV2", sum).gradient(add_gradient),
     Op::elementwise("AddN", sum)
         .with_shape(add_n_shape)
         .fusable_if(has_few_alike_terms, add_n)
-        .forwarding(|node, _| (node.inputs.len() == 1).then_some(0)),
+        .forwarding(|node, _| (node.inputs.len() == 1).then_some(0))
+        .gradient(|node| node.give(vec![node.grad(); node.forward.inputs.len()])),
 ];
 
 /// The most tensors that one pass adds.
@@ -22,6 +25,10 @@ const MOST_ADDENDS: usize = 8;
 
 fn sum(_: &NodeView, formula: &mut Formula, inputs: &[Term]) -> Result<Term> {
     sum_terms(formula, inputs)
+}
+
+fn add_gradient(node: &Backward) -> Result<()> {
+    node.give_broadcast([node.grad(); 2])
 }
 
 fn sum_terms(formula: &mut Formula, terms: &[Term]) -> Result<Term> {

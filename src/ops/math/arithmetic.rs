@@ -10,7 +10,11 @@ use crate::tensor::Tensor;
 pub const OPS: &[Op] = &[
     Op::elementwise("Sub", binary!([numbers], T::minus)).forwarding(|node, _| unaffected(node, 0, 0.0)),
     Op::elementwise("Mul", binary!([numbers], T::times))
-        .forwarding(|node, _| unaffected(node, 0, 1.0).or(unaffected(node, 1, 1.0))),
+        .forwarding(|node, _| unaffected(node, 0, 1.0).or(unaffected(node, 1, 1.0)))
+        .gradient(|node| {
+            let (grad, [x, y]) = (node.grad(), node.inputs());
+            node.give_broadcast([grad * y.conj(), grad * x.conj()])
+        }),
     Op::elementwise("MulNoNan", binary!([floats, complexes], |a, b| unless_zero(b, a * b))),
     Op::elementwise("Maximum", binary!([reals], T::greater)),
     Op::elementwise("Minimum", binary!([reals], T::lesser)),
