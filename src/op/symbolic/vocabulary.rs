@@ -1,7 +1,8 @@
 //! Names for the ops that many expressions use. What is known statically becomes a constant.
 
 use super::operands::Literal;
-use super::{Expr, Operands, Sketch};
+use super::{Backward, Expr, Operands, Sketch};
+use crate::error::Result;
 use crate::tensor::{DType, PartialShape};
 
 impl Sketch<'_> {
@@ -23,6 +24,30 @@ impl Sketch<'_> {
 
     pub fn zeros(&self, shape: impl Operands, dtype: DType) -> Expr<'_> {
         self.op("Fill", (shape, self.scalar(0.0, dtype)))
+    }
+
+    pub fn ones(&self, shape: impl Operands, dtype: DType) -> Expr<'_> {
+        self.op("Fill", (shape, self.scalar(1.0, dtype)))
+    }
+
+    /// The integers from zero up to `end`, which is left out.
+    pub fn range(&self, end: impl Operands) -> Expr<'_> {
+        self.op("Range", (0, end, 1))
+    }
+}
+
+impl Backward<'_> {
+    /// For a function of each element of one input. `rule` is given the gradient, and the conjugates of the input and
+    /// of the output.
+    pub fn chain(&self, rule: for<'a> fn(Expr<'a>, Expr<'a>, Expr<'a>) -> Expr<'a>) -> Result<()> {
+        self.give(rule(self.grad(), self.input(0).conj(), self.output(0).conj()))
+    }
+
+    /// As [`Self::give_broadcast`], for one input.
+    pub fn give_summed(&self, input: usize, gradient: Expr) -> Result<()> {
+        let (operand, result) = (self.input(input), self.output(0));
+        let is_whole = operand.static_shape().to_dims().is_some() && operand.static_shape() == result.static_shape();
+        self.give_from(input, if is_whole { gradient } else { gradient.summed_to(operand.shape(), result.shape()) })
     }
 }
 
@@ -95,6 +120,39 @@ impl Expr<'_> {
         self.op("ExpandDims", axis)
     }
 
+    pub fn flatten(self) -> Self {
+        self.reshape([-1])
+    }
+
+    /// Adds axes of size one at the end, up to `rank`, so that broadcasting matches the first axes.
+    pub fn extended_to(self, rank: Self) -> Self {
+        let ones = self.sketch.ones(self.sketch.stack(rank - self.rank()), DType::I32);
+        self.reshape(self.sketch.concat((self.shape(), ones), 0))
+    }
+
+    pub fn broadcast_to(self, shape: impl Operands) -> Self {
+        self.op("BroadcastTo", shape)
+    }
+
+    pub fn transpose(self, order: impl Operands) -> Self {
+        self.op("Transpose", order)
+    }
+
+    /// Slices along the first axis.
+    pub fn gather(self, indices: impl Operands) -> Self {
+        self.op("GatherV2", (indices, 0))
+    }
+
+    /// Of axes of `tensor`: the same axes as int32, all counted from the front.
+    pub fn resolved_in(self, tensor: Self) -> Self {
+        self.converted(DType::I32).op("FloorMod", tensor.rank())
+    }
+
+    /// Builds the tensor, to learn whether it needs a cast.
+    pub fn converted(self, dtype: DType) -> Self {
+        if self.dtype() == dtype { self } else { self.cast(dtype) }
+    }
+
     pub fn cast(self, dtype: DType) -> Self {
         self.op("Cast", ()).with("DstT", dtype)
     }
@@ -106,6 +164,28 @@ impl Expr<'_> {
 
     pub fn sum(self, axes: impl Operands) -> Self {
         self.op("Sum", axes)
+    }
+
+    /// Sums over axes that stay, with size one.
+    pub fn sum_keeping(self, axes: impl Operands) -> Self {
+        self.sum(axes).with("keep_dims", true)
+    }
+
+    /// Of a vector: the product of its elements.
+    pub fn product(self) -> Self {
+        self.op("Prod", 0)
+    }
+
+    pub fn square(self) -> Self {
+        self.op("Square", ())
+    }
+
+    pub fn exp(self) -> Self {
+        self.op("Exp", ())
+    }
+
+    pub fn equal(self, other: impl Operands) -> Self {
+        self.op("Equal", other)
     }
 
     /// Of a condition, with broadcasting.

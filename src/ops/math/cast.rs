@@ -7,17 +7,24 @@ use super::minifloat::Minifloat;
 use crate::compute::elementwise::{Formula, Function, Program, Term};
 use crate::compute::number::Real;
 use crate::error::Result;
-use crate::op::{Carries, Kernel, NodeView, Op, Setup, kernel, program_kernel};
+use crate::op::{Backward, Carries, Kernel, NodeView, Op, Setup, kernel, program_kernel};
 use crate::tensor::{Complex32, Complex64, DType, Tensor};
 
 pub const OPS: &[Op] = &[Op::elementwise("Cast", cast_formula)
     .widening_halves(false)
     .carrying(Carries::FirstInput)
     .fusable_if(|node| !keeps_dtype(node), cast_kernel)
-    .forwarding(|node, _| keeps_dtype(node).then_some(0))];
+    .forwarding(|node, _| keeps_dtype(node).then_some(0))
+    .gradient(cast_gradient)];
 
 fn keeps_dtype(node: &NodeView) -> bool {
     node.dtype(0) == node.output_dtypes[0]
+}
+
+fn cast_gradient(node: &Backward) -> Result<()> {
+    let (from, to) = (node.input(0).dtype(), node.output(0).dtype());
+    let is_continuous = |dtype: DType| dtype.is_float() || dtype.is_complex();
+    if is_continuous(from) && is_continuous(to) { node.give(node.grad().converted(from)) } else { Ok(()) }
 }
 
 fn cast_formula(node: &NodeView, formula: &mut Formula, inputs: &[Term]) -> Result<Term> {

@@ -5,7 +5,7 @@ use num_complex::Complex;
 use crate::compute::elementwise::{Formula, Function, Term};
 use crate::compute::trigonometry::atan2;
 use crate::error::Result;
-use crate::op::{FormulaFn, NodeView, Op};
+use crate::op::{Backward, Expr, FormulaFn, NodeView, Op};
 use crate::pool;
 use crate::tensor::{Complex32, Tensor};
 
@@ -17,9 +17,13 @@ macro_rules! conversion {
 }
 
 pub const OPS: &[Op] = &[
-    conversion!("Complex", binary!([floats], Complex::new)),
-    conversion!("Real", unary!([complexes], |z| z.re)),
-    conversion!("Imag", unary!([complexes], |z| z.im)),
+    conversion!("Complex", binary!([floats], Complex::new)).gradient(|node| {
+        let (grad, dtype) = (node.grad(), node.input(0).dtype());
+        node.give_broadcast(["Real", "Imag"].map(|part| grad.op(part, ()).with("Tout", dtype)))
+    }),
+    conversion!("Real", unary!([complexes], |z| z.re))
+        .gradient(|node| node.give(node.grad().cast(node.input(0).dtype()))),
+    conversion!("Imag", unary!([complexes], |z| z.im)).gradient(|node| node.give(imaginary_gradient(node))),
     conversion!(
         "Angle",
         formula!(
@@ -29,14 +33,24 @@ pub const OPS: &[Op] = &[
                 |fma, z: T| atan2(fma, z.im, z.re)
             )
         )
-    ),
-    conversion!("ComplexAbs", either!(unary!([Complex32], magnitude), unary!([complexes], T::norm))),
-    Op::elementwise("Conj", unary!([complexes], |z| z.conj())),
+    )
+    .gradient(|node| node.give(imaginary_gradient(node) / node.input(0).conj())),
+    conversion!("ComplexAbs", either!(unary!([Complex32], magnitude), unary!([complexes], T::norm))).gradient(|node| {
+        let (z, dtype) = (node.input(0), node.input(0).dtype());
+        node.give((node.grad().cast(dtype) * z).op("DivNoNan", node.output(0).cast(dtype)))
+    }),
+    Op::elementwise("Conj", unary!([complexes], |z| z.conj())).gradient(|node| node.give(node.grad().conj())),
 ];
 
 fn as_declared(extend: FormulaFn, node: &NodeView, formula: &mut Formula, inputs: &[Term]) -> Result<Term> {
     let (result, declared) = (extend(node, formula, inputs)?, node.output_dtypes[0]);
     if result.dtype == declared { Ok(result) } else { Err(declared.unsupported()) }
+}
+
+/// The real gradient of the output, times `i`.
+fn imaginary_gradient<'a>(node: &Backward<'a>) -> Expr<'a> {
+    let grad = node.grad();
+    grad.sketch.op("Complex", (0, grad)).with("Tout", node.input(0).dtype())
 }
 
 /// The squares cannot overflow in `f64`.

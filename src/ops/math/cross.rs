@@ -6,7 +6,10 @@ use crate::op::{Inference, Kernel, Op, Setup, kernel};
 use crate::ops::shapes::concrete;
 use crate::tensor::{PartialShape, Tensor};
 
-pub const OPS: &[Op] = &[Op::new("Cross", cross_shape, cross).widening_halves(true)];
+pub const OPS: &[Op] = &[Op::new("Cross", cross_shape, cross).widening_halves(true).gradient(|node| {
+    let (grad, [a, b]) = (node.grad(), node.inputs());
+    node.give([b.op("Cross", grad), grad.op("Cross", a)])
+})];
 
 fn crossed_shape([a, b]: [&PartialShape; 2]) -> Result<PartialShape> {
     let shape = a.merge(b)?;

@@ -7,21 +7,26 @@ use super::arithmetic::{unaffected, unless_zero};
 use crate::compute::elementwise::{Formula, Function, Term};
 use crate::compute::number::{Ordered, Real};
 use crate::error::Result;
-use crate::op::{FormulaFn, NodeView, Op};
+use crate::op::{Backward, FormulaFn, NodeView, Op};
 
 pub const OPS: &[Op] = &[
-    Op::elementwise("RealDiv", QUOTIENT).forwarding(|node, _| unaffected(node, 0, 1.0)),
-    Op::elementwise("Div", either!(QUOTIENT, INTEGER_QUOTIENT)),
-    Op::elementwise("DivNoNan", binary!([floats, complexes], |a, b| unless_zero(b, a.over(b)))),
-    Op::elementwise("Xdivy", binary!([floats, complexes], |a, b| unless_zero(a, a.over(b)))),
-    Op::elementwise("Reciprocal", unary!([floats, complexes], |x| T::from(1.0).over(x))),
+    Op::elementwise("RealDiv", QUOTIENT)
+        .forwarding(|node, _| unaffected(node, 0, 1.0))
+        .gradient(|node| quotient_gradient(node, "RealDiv")),
+    Op::elementwise("Div", either!(QUOTIENT, INTEGER_QUOTIENT)).gradient(|node| quotient_gradient(node, "Div")),
+    Op::elementwise("DivNoNan", binary!([floats, complexes], |a, b| unless_zero(b, a.over(b))))
+        .gradient(|node| quotient_gradient(node, "DivNoNan")),
+    Op::elementwise("Xdivy", binary!([floats, complexes], |a, b| unless_zero(a, a.over(b)))).gradient(xdivy_gradient),
+    Op::elementwise("Reciprocal", unary!([floats, complexes], |x| T::from(1.0).over(x)))
+        .gradient(|node| node.give(node.output(0).op("ReciprocalGrad", node.grad()))),
     Op::elementwise(
         "TruncateDiv",
         either!(INTEGER_QUOTIENT, |node, formula, inputs| {
             rounded_quotient(node, formula, inputs, unary!([floats], Float::trunc))
         }),
     )
-    .widening_halves(false),
+    .widening_halves(false)
+    .stopping_gradients(),
     Op::elementwise(
         "FloorDiv",
         either!(
@@ -32,7 +37,8 @@ pub const OPS: &[Op] = &[
             |node, formula, inputs| { rounded_quotient(node, formula, inputs, unary!([floats], Float::floor)) }
         ),
     )
-    .widening_halves(false),
+    .widening_halves(false)
+    .stopping_gradients(),
     Op::elementwise("Mod", REMAINDER),
     Op::elementwise("TruncateMod", REMAINDER),
     Op::elementwise(
@@ -41,7 +47,11 @@ pub const OPS: &[Op] = &[
             formula!([integers], dividing(|a: T, b| floored(a.wrapping_rem(b), b))),
             formula!([floats], remainder(|a: T, b| floored(a % b, b)))
         ),
-    ),
+    )
+    .gradient(|node| {
+        let grad = node.grad();
+        node.give_broadcast([grad, grad * -node.op("FloorDiv", node.inputs::<2>())])
+    }),
 ];
 
 const QUOTIENT: FormulaFn = binary!([floats, complexes], T::over);
@@ -116,4 +126,17 @@ fn rounded_quotient(node: &NodeView, formula: &mut Formula, inputs: &[Term], rou
     let quotient = formula.widen_half(quotient);
     let whole = round(node, formula, &[quotient])?;
     Ok(formula.narrow_to_half(whole, dtype))
+}
+
+/// Divides twice, since the divisor's square could overflow.
+fn quotient_gradient(node: &Backward, divide: &'static str) -> Result<()> {
+    let (grad, [x, y]) = (node.grad(), node.inputs().map(|input| input.conj()));
+    node.give_broadcast([grad.op(divide, y), grad * (-x).op(divide, y).op(divide, y)])
+}
+
+/// Both gradients are zero where the dividend is. As in Python, nothing is conjugated.
+fn xdivy_gradient(node: &Backward) -> Result<()> {
+    let (grad, [x, y]) = (node.grad(), node.inputs());
+    let slopes = [x.op("NotEqual", 0).cast(x.dtype()).op("Xdivy", y), (-x).op("Xdivy", y.square())];
+    node.give_broadcast(slopes.map(|slope| grad * slope))
 }

@@ -8,11 +8,13 @@ use crate::compute::copy::{Layout, extract};
 use crate::compute::grid::{Axis, Grid, strides_of};
 use crate::compute::matmul::Product;
 use crate::error::Result;
-use crate::op::{Inference, Kernel, NodeView, Op, Setup, kernel};
+use crate::op::{Attrs, Backward, Expr, Inference, Kernel, NodeView, Op, Setup, kernel};
 use crate::tensor::{Dim, Dims, PartialShape, Tensor};
 
-pub const OPS: &[Op] =
-    &[Op::new("Einsum", einsum_shape, einsum).widening_halves(true).taking_epilogue(ends_in_its_columns)];
+pub const OPS: &[Op] = &[Op::new("Einsum", einsum_shape, einsum)
+    .widening_halves(true)
+    .taking_epilogue(ends_in_its_columns)
+    .gradient(einsum_gradient)];
 
 /// A letter's byte, or for the axes under an ellipsis `BROADCAST` plus their distance from its end.
 type Label = u16;
@@ -34,8 +36,8 @@ struct Bound {
 }
 
 impl Equation {
-    fn of(node: &NodeView) -> Result<Self> {
-        let text: &str = node.attr("equation")?;
+    fn of(attrs: &Attrs) -> Result<Self> {
+        let text: &str = attrs.get("equation")?;
         let labels = |part: &str| {
             let labels: Labels = part.replace("...", ".").bytes().map(Label::from).collect();
             let dots = part.matches('.').count();
@@ -44,7 +46,7 @@ impl Equation {
         };
         let (operands, result) = text.split_once("->").ok_or_else(|| invalid!("equation '{text}' has no '->'"))?;
         let (operands, result) = (operands.split(',').map(labels).collect::<Result<Vec<_>>>()?, labels(result)?);
-        let count = node.attr::<usize>("N")?;
+        let count = attrs.get::<usize>("N")?;
         require!(
             operands.len() == count && count <= 2,
             "equation '{text}' must have one or two operands, one for each of {count} inputs"
@@ -111,13 +113,13 @@ impl Bound {
 
 fn einsum_shape(node: &mut Inference) -> Result<()> {
     let shapes: Vec<_> = node.inputs.iter().map(|input| &input.shape).collect();
-    let Some(bound) = Equation::of(node)?.bind(&shapes)? else { return Ok(()) };
+    let Some(bound) = Equation::of(node.attrs)?.bind(&shapes)? else { return Ok(()) };
     node.set(0, bound.result.iter().map(|&label| bound.size(label)).collect::<PartialShape>())
 }
 
 /// Whether the product is written straight to the result, with the result's last axis as its only columns.
 fn ends_in_its_columns(node: &NodeView) -> bool {
-    let Ok(Equation { operands, result }) = Equation::of(node) else { return false };
+    let Ok(Equation { operands, result }) = Equation::of(node.attrs) else { return false };
     let ([a, b], Some(last)) = (operands.as_slice(), result.last()) else { return false };
     let rows_then_batch = |label: &Label| a.contains(label) && (!b.contains(label) || *label != ELLIPSIS);
     let rows: Vec<_> = (0..result.len() - 1).filter(|&at| !b.contains(&result[at])).collect();
@@ -255,7 +257,7 @@ fn constant_weights<'a>(setup: &'a Setup, equation: &Equation) -> Option<(&'a Te
 }
 
 fn einsum(setup: &Setup) -> Result<Kernel> {
-    let equation = Equation::of(setup)?;
+    let equation = Equation::of(setup.attrs)?;
     with_dtype!(setup.dtype(0), _T in [numbers] => Ok(()))?;
     let multiplier = Multiplier::new(setup, constant_weights(setup, &equation))?;
     kernel(move |inputs| {
@@ -294,4 +296,60 @@ fn inflate(value: Labelled, bound: &Bound) -> Result<Tensor> {
     let (from, to) = (Layout { start: 0, strides: &from }, Layout { start: 0, strides: &to });
     crate::compute::copy::copy_region(value.tensor.shape(), &value.tensor, from, &mut result.tensor, to);
     Ok(result.tensor)
+}
+
+/// An operand's gradient is the equation with that operand and the result exchanged.
+fn einsum_gradient(node: &Backward) -> Result<()> {
+    let Equation { mut operands, result } = Equation::of(node.forward.attrs)?;
+    if !result.contains(&ELLIPSIS) {
+        operands.iter_mut().for_each(|labels| labels.retain(|label| *label != ELLIPSIS));
+    }
+    let (grad, inputs) = (node.grad(), node.all_inputs());
+    for (index, (own, &input)) in operands.iter().zip(&inputs).enumerate() {
+        let other = operands.get(1 - index).zip(inputs.get(1 - index));
+        let batched_other = other.filter(|(labels, _)| labels.contains(&ELLIPSIS));
+        let mut labels = own.clone();
+        if batched_other.is_some() && !own.contains(&ELLIPSIS) {
+            labels.insert(0, ELLIPSIS);
+        }
+        let is_shared = |label: &Label| result.contains(label) || other.is_some_and(|other| other.0.contains(label));
+        let (shared, summed): (Labels, Labels) = distinct(&labels).into_iter().partition(is_shared);
+        let mut terms = vec![(&result, grad)];
+        terms.extend(other.map(|(labels, other)| (labels, other.conj())));
+        if !summed.is_empty() {
+            // A product with ones spreads the gradient along the axes that were summed in this operand alone.
+            let sizes: Vec<_> = summed.iter().map(|&label| input.dim(axis_of(label, own))).collect();
+            terms =
+                vec![(&shared, sketch_einsum(&terms, &shared)), (&summed, node.ones(node.stack(sizes), input.dtype()))];
+        }
+        let mut gradient = sketch_einsum(&terms, &labels);
+        if let Some((others, &other)) = batched_other {
+            let repeated = batch_shape(input, own).op("BroadcastGradientArgs", batch_shape(other, others));
+            gradient = gradient.sum(repeated + axis_of(ELLIPSIS, &labels)).reshape(input.shape());
+        }
+        node.give_from(index, gradient)?;
+    }
+    Ok(())
+}
+
+/// There must be one or two terms.
+fn sketch_einsum<'a>(terms: &[(&Labels, Expr<'a>)], result: &Labels) -> Expr<'a> {
+    let text = |labels: &Labels| Vec::from_iter(labels.iter().map(|&label| label as u8));
+    let (operands, inputs): (Vec<_>, Vec<_>) = terms.iter().map(|&(labels, term)| (text(labels), term)).unzip();
+    let equation = [operands.join(&b','), text(result)].join(&b"->"[..]);
+    inputs[0].sketch.op("Einsum", inputs).with("equation", &*String::from_utf8_lossy(&equation).replace('.', "..."))
+}
+
+/// The first axis with `label`, counted from the end if it follows an ellipsis. Zero if there is none.
+fn axis_of(label: Label, labels: &Labels) -> i64 {
+    let position = labels.iter().position(|&own| own == label).unwrap_or(0);
+    position as i64 - if labels[..position].contains(&ELLIPSIS) { labels.len() as i64 } else { 0 }
+}
+
+/// The sizes of the axes under an operand's ellipsis.
+fn batch_shape<'a>(operand: Expr<'a>, labels: &Labels) -> Expr<'a> {
+    let start = axis_of(ELLIPSIS, labels);
+    let after = labels.len() as i64 - start - i64::from(labels.contains(&ELLIPSIS));
+    let shape = operand.shape().starting_at(start);
+    if after == 0 { shape } else { shape.ending_at(-after) }
 }

@@ -1,4 +1,4 @@
-//! Roots, exponentials, logarithms, circular and hyperbolic functions, and their gradients.
+//! Roots, exponentials, logarithms, circular and hyperbolic functions, and the ops for their gradients.
 
 use num_complex::ComplexFloat;
 use num_traits::Zero;
@@ -10,7 +10,8 @@ use crate::compute::elementwise::Function;
 use crate::compute::number::Real;
 use crate::compute::simd::Fma;
 use crate::compute::{math, trigonometry};
-use crate::op::Op;
+use crate::error::Result;
+use crate::op::{Backward, Expr, Op};
 use crate::tensor::Complex64;
 
 /// An op with one formula for floats, and a function of complex numbers.
@@ -40,50 +41,98 @@ macro_rules! circular {
 const I: Complex64 = Complex64::I;
 
 pub const OPS: &[Op] = &[
-    analytic!("Sqrt", unary!([floats], T::sqrt), complex_sqrt),
-    analytic!("Rsqrt", unary!([floats], |x| x.sqrt().recip()), |z| complex_sqrt(z).finv()),
-    analytic!("Exp", curve!([floats], math::exp), Complex64::exp),
-    analytic!("Expm1", curve!([floats], math::exp_m1), complex_exp_m1),
-    analytic!("Log", curve!([floats], math::ln), Complex64::ln),
-    analytic!("Log1p", curve!([floats], math::ln_1p), complex_ln_1p),
-    analytic!("Sigmoid", curve!([floats], math::sigmoid), |z| complex_tanh(z * 0.5) * 0.5 + 0.5),
-    circular!("Sin", sin, Complex64::sin),
-    circular!("Cos", cos, Complex64::cos),
-    circular!("Tan", tan, |z| complex_tanh(z * I) * -I),
-    analytic!("Asin", curve!([floats], trigonometry::asin), complex_asin),
-    analytic!("Acos", curve!([floats], trigonometry::acos), complex_acos),
-    analytic!("Atan", curve!([floats], trigonometry::atan), |z| swapped(complex_atanh(swapped(z)))),
-    Op::elementwise("Atan2", surface!([floats], trigonometry::atan2)),
-    analytic!("Sinh", curve!([floats], math::sinh), Complex64::sinh),
-    analytic!("Cosh", curve!([floats], math::cosh), Complex64::cosh),
-    analytic!("Tanh", curve!([floats], math::tanh), complex_tanh),
-    analytic!("Asinh", curve!([floats], math::asinh), |z| swapped(complex_asin(swapped(z)))),
-    analytic!("Acosh", curve!([floats], math::acosh), complex_acosh),
-    analytic!("Atanh", curve!([floats], math::atanh), complex_atanh),
+    analytic!("Sqrt", unary!([floats], T::sqrt), complex_sqrt)
+        .gradient(|node| node.give(node.output(0).op("SqrtGrad", node.grad()))),
+    analytic!("Rsqrt", unary!([floats], |x| x.sqrt().recip()), |z| complex_sqrt(z).finv())
+        .gradient(|node| node.give(node.output(0).op("RsqrtGrad", node.grad()))),
+    analytic!("Exp", curve!([floats], math::exp), Complex64::exp).gradient(|node| node.chain(|grad, _, y| grad * y)),
+    analytic!("Expm1", curve!([floats], math::exp_m1), complex_exp_m1)
+        .gradient(|node| node.chain(|grad, x, _| grad * x.exp())),
+    analytic!("Log", curve!([floats], math::ln), Complex64::ln).gradient(|node| node.chain(|grad, x, _| grad / x)),
+    analytic!("Log1p", curve!([floats], math::ln_1p), complex_ln_1p)
+        .gradient(|node| node.chain(|grad, x, _| grad / (x + 1))),
+    analytic!("Sigmoid", curve!([floats], math::sigmoid), |z| complex_tanh(z * 0.5) * 0.5 + 0.5)
+        .gradient(|node| node.chain(|grad, _, y| y.op("SigmoidGrad", grad))),
+    circular!("Sin", sin, Complex64::sin).gradient(|node| node.chain(|grad, x, _| grad * x.op("Cos", ()))),
+    circular!("Cos", cos, Complex64::cos).gradient(|node| node.chain(|grad, x, _| -grad * x.op("Sin", ()))),
+    circular!("Tan", tan, |z| complex_tanh(z * I) * -I)
+        .gradient(|node| node.chain(|grad, x, _| grad / x.op("Cos", ()).square())),
+    analytic!("Asin", curve!([floats], trigonometry::asin), complex_asin)
+        .gradient(|node| node.chain(|grad, x, _| grad / (1.0 - x.square()).op("Sqrt", ()))),
+    analytic!("Acos", curve!([floats], trigonometry::acos), complex_acos)
+        .gradient(|node| node.chain(|grad, x, _| -grad / (1.0 - x.square()).op("Sqrt", ()))),
+    analytic!("Atan", curve!([floats], trigonometry::atan), |z| swapped(complex_atanh(swapped(z))))
+        .gradient(|node| node.chain(|grad, x, _| grad / (1.0 + x.square()))),
+    Op::elementwise("Atan2", surface!([floats], trigonometry::atan2)).gradient(atan2_gradient),
+    analytic!("Sinh", curve!([floats], math::sinh), Complex64::sinh)
+        .gradient(|node| node.chain(|grad, x, _| grad * x.op("Cosh", ()))),
+    analytic!("Cosh", curve!([floats], math::cosh), Complex64::cosh)
+        .gradient(|node| node.chain(|grad, x, _| grad * x.op("Sinh", ()))),
+    analytic!("Tanh", curve!([floats], math::tanh), complex_tanh)
+        .gradient(|node| node.chain(|grad, _, y| y.op("TanhGrad", grad))),
+    analytic!("Asinh", curve!([floats], math::asinh), |z| swapped(complex_asin(swapped(z))))
+        .gradient(|node| node.chain(|grad, _, y| grad / y.op("Cosh", ()))),
+    analytic!("Acosh", curve!([floats], math::acosh), complex_acosh)
+        .gradient(|node| node.chain(|grad, _, y| grad / y.op("Sinh", ()))),
+    analytic!("Atanh", curve!([floats], math::atanh), complex_atanh)
+        .gradient(|node| node.chain(|grad, x, _| grad / (1.0 - x.square()))),
     Op::elementwise(
         "Xlogy",
         either!(
             surface!([floats], |fma, x, y| unless_zero(x, x * math::ln(fma, y))),
             formula!([complexes], scalar::of_two::<T, Complex64>(|x, y| unless_zero(x, x * y.ln())))
         ),
-    ),
+    )
+    .gradient(|node| scaled_logarithm_gradient(node, "Log", node.input(1))),
     Op::elementwise(
         "Xlog1py",
         either!(
             surface!([floats], |fma, x, y| unless_zero(x, x * math::ln_1p(fma, y))),
             formula!([complexes], scalar::of_two::<T, Complex64>(|x, y| unless_zero(x, x * complex_ln_1p(y))))
         ),
-    ),
+    )
+    .gradient(|node| scaled_logarithm_gradient(node, "Log1p", node.input(1) + 1)),
     // A gradient takes the function's result and the gradient of that.
-    Op::elementwise("SqrtGrad", binary!([floats, complexes], |y, dy| unless_zero(dy, (dy * 0.5).over(y.conj())))),
+    Op::elementwise("SqrtGrad", binary!([floats, complexes], |y, dy| unless_zero(dy, (dy * 0.5).over(y.conj()))))
+        .gradient(|node| {
+            let quotient = node.grad() / node.input(0);
+            node.give([-quotient.conj() * node.output(0), quotient * 0.5])
+        }),
     Op::elementwise(
         "RsqrtGrad",
         binary!([floats, complexes], |y, dy| unless_zero(dy, dy * y.conj() * (y * y).conj() * -0.5)),
-    ),
-    Op::elementwise("ReciprocalGrad", binary!([floats, complexes], |y, dy| unless_zero(dy, -dy * (y * y).conj()))),
-    Op::elementwise("TanhGrad", binary!([floats, complexes], |y, dy| dy * (1.0 - y * y))),
-    Op::elementwise("SigmoidGrad", binary!([floats, complexes], |y, dy| dy * y * (1.0 - y))),
+    )
+    .gradient(|node| second_gradient(node, "RsqrtGrad", |grad, y, dy| grad.conj() * dy * y.square() * -1.5)),
+    Op::elementwise("ReciprocalGrad", binary!([floats, complexes], |y, dy| unless_zero(dy, -dy * (y * y).conj())))
+        .gradient(|node| second_gradient(node, "ReciprocalGrad", |grad, y, dy| grad.conj() * dy * y * -2)),
+    Op::elementwise("TanhGrad", binary!([floats, complexes], |y, dy| dy * (1.0 - y * y)))
+        .gradient(|node| second_gradient(node, "TanhGrad", |grad, y, dy| grad * dy.conj() * y * -2)),
+    Op::elementwise("SigmoidGrad", binary!([floats, complexes], |y, dy| dy * y * (1.0 - y)))
+        .gradient(|node| second_gradient(node, "SigmoidGrad", |grad, y, dy| grad * dy.conj() * (1.0 - y * 2))),
 ];
+
+fn atan2_gradient(node: &Backward) -> Result<()> {
+    let [y, x] = node.inputs();
+    let scaled = node.grad() / (x.square() + y.square());
+    node.give_broadcast([x * scaled, -y * scaled])
+}
+
+/// `argument` is what the op takes the natural logarithm of. As in Python, nothing is conjugated.
+fn scaled_logarithm_gradient(node: &Backward, logarithm: &'static str, argument: Expr) -> Result<()> {
+    let (grad, [x, y]) = (node.grad(), node.inputs());
+    node.give_broadcast([grad * y.op(logarithm, ()), grad * x.op("Xdivy", argument)])
+}
+
+/// For `op(y, dy)`, which is linear in `dy`. `of_result` gives the gradient of `y` from that of the output, the
+/// conjugate of `y`, and `dy`.
+fn second_gradient(
+    node: &Backward,
+    op: &'static str,
+    of_result: for<'a> fn(Expr<'a>, Expr<'a>, Expr<'a>) -> Expr<'a>,
+) -> Result<()> {
+    let (grad, y) = (node.grad(), node.input(0).conj());
+    node.give([of_result(grad, y, node.input(1)), y.op(op, grad)])
+}
 
 /// Uses `fast` throughout, and then `exact` for any angles that were too large for it.
 fn periodic<T: Real>(fast: impl Fn(Fma, T) -> T + Send + Sync + 'static, exact: fn(f64) -> f64) -> Function {

@@ -9,13 +9,13 @@ use crate::compute::elementwise::broadcast_shape;
 use crate::compute::grid::{Grid, broadcast_strides};
 use crate::compute::matmul::Product;
 use crate::error::Result;
-use crate::op::{Inference, Kernel, NodeView, Op, Setup, kernel};
+use crate::op::{Attrs, Backward, Expr, Inference, Kernel, Op, Setup, kernel};
 use crate::tensor::{DType, Dim, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[product("MatMul"), product("BatchMatMul"), product("BatchMatMulV2"), product("BatchMatMulV3")];
 
 const fn product(name: &'static str) -> Op {
-    Op::new(name, matmul_shape, matmul).widening_halves(true).taking_epilogue(|_| true)
+    Op::new(name, matmul_shape, matmul).widening_halves(true).taking_epilogue(|_| true).gradient(matmul_gradient)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -25,14 +25,21 @@ enum Batches {
     Broadcast,
 }
 
+impl Batches {
+    fn transpose_attrs(self) -> [&'static str; 2] {
+        if self == Self::None { ["transpose_a", "transpose_b"] } else { ["adj_x", "adj_y"] }
+    }
+}
+
 /// What an op allows of batch axes, and which operands it transposes.
-fn form(node: &NodeView) -> Result<(Batches, [bool; 2])> {
-    let (batches, names) = match node.op {
-        "MatMul" => (Batches::None, ["transpose_a", "transpose_b"]),
-        "BatchMatMul" => (Batches::Equal, ["adj_x", "adj_y"]),
-        _ => (Batches::Broadcast, ["adj_x", "adj_y"]),
+fn form(op: &str, attrs: &Attrs) -> Result<(Batches, [bool; 2])> {
+    let batches = match op {
+        "MatMul" => Batches::None,
+        "BatchMatMul" => Batches::Equal,
+        _ => Batches::Broadcast,
     };
-    Ok((batches, [node.attr(names[0])?, node.attr(names[1])?]))
+    let [first, second] = batches.transpose_attrs();
+    Ok((batches, [attrs.get(first)?, attrs.get(second)?]))
 }
 
 /// The batch axes, and the rows and columns after any transpose.
@@ -45,7 +52,7 @@ fn split<T: Copy>(shape: &[T], transposed: bool) -> Option<Matrices<'_, T>> {
 }
 
 fn matmul_shape(node: &mut Inference) -> Result<()> {
-    let (batches, transposed) = form(node)?;
+    let (batches, transposed) = form(node.op, node.attrs)?;
     let operand = |index: usize| -> Result<(PartialShape, [Dim; 2])> {
         let shape = match batches {
             Batches::None => node.shape(index).with_rank::<2>("each operand")?.into(),
@@ -66,7 +73,7 @@ fn matmul_shape(node: &mut Inference) -> Result<()> {
 }
 
 fn matmul(setup: &Setup) -> Result<Kernel> {
-    let ((batches, transposed), dtype) = (form(setup)?, setup.output_dtypes[0]);
+    let ((batches, transposed), dtype) = (form(setup.op, setup.attrs)?, setup.output_dtypes[0]);
     let weights = setup.constant(1).filter(|weights| weights.dtype() == dtype).and_then(|weights| {
         let (_, [depth, columns]) = split(weights.shape(), transposed[1])?;
         (weights.len() == depth * columns).then(|| (weights, Product::single(0, depth, columns, transposed)))
@@ -117,4 +124,38 @@ fn adjoint(operand: &Tensor, transposed: bool) -> Result<Cow<'_, Tensor>> {
 /// `BatchMatMulV3` multiplies in the dtype of its result.
 fn operand(input: &Tensor, dtype: DType) -> Result<Cow<'_, Tensor>> {
     if input.dtype() == dtype { Ok(Cow::Borrowed(input)) } else { cast(input, dtype).map(Cow::Owned) }
+}
+
+fn matmul_gradient(node: &Backward) -> Result<()> {
+    let (batches, [flips_a, flips_b]) = form(node.forward.op, node.forward.attrs)?;
+    let (grad, dtype, inputs) = (node.grad(), node.output(0).dtype(), node.inputs::<2>());
+    // The batched ops conjugate what they transpose, and `MatMul` does not.
+    let [a, b] = inputs.map(|input| if batches == Batches::None { input.conj() } else { input.converted(dtype) });
+    let multiply = |left, flips_left: bool, right, flips_right: bool| {
+        let (op, [first, second]) =
+            (if batches == Batches::None { "MatMul" } else { "BatchMatMulV2" }, batches.transpose_attrs());
+        node.op(op, [left, right]).with(first, flips_left).with(second, flips_right)
+    };
+    let of_a = if flips_a { multiply(b, flips_b, grad, true) } else { multiply(grad, false, b, !flips_b) };
+    let shapes = inputs.map(Expr::static_shape);
+    // One matrix of weights gets one product over the rows of the whole batch, in place of a sum of products.
+    let shares_b = batches == Batches::Broadcast && !flips_a && shapes[1].rank() == Some(2);
+    let [a, grad] = if shares_b { [all_rows(a, inputs[0]), all_rows(grad, node.output(0))] } else { [a, grad] };
+    let of_b = if flips_b { multiply(grad, true, a, flips_a) } else { multiply(a, !flips_a, grad, false) };
+
+    let [a_batch, b_batch] = shapes.each_ref().map(|shape| Some(split(shape.dims()?, false)?.0));
+    let are_alike = a_batch == b_batch && a_batch.is_some_and(|sizes| sizes.iter().all(|size| size.is_known()));
+    let repeated = node.op("BroadcastGradientArgs", inputs.map(|input| input.shape().ending_at(-2)));
+    for (index, (input, mut gradient)) in inputs.into_iter().zip([of_a, of_b]).enumerate() {
+        if batches == Batches::Broadcast && !are_alike && !shares_b {
+            gradient = gradient.sum(repeated.output(index)).reshape(input.shape());
+        }
+        node.give_from(index, if input.dtype() == dtype { gradient } else { gradient.cast(input.dtype()) })?;
+    }
+    Ok(())
+}
+
+/// A batch of matrices with the shape of `like`, as one tall matrix.
+fn all_rows<'a>(matrices: Expr<'a>, like: Expr<'a>) -> Expr<'a> {
+    matrices.reshape(matrices.sketch.stack([like.shape().ending_at(-1).product(), like.dim(-1)]))
 }

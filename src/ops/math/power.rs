@@ -7,7 +7,7 @@ use crate::compute::elementwise::{Formula, Function, Term};
 use crate::compute::math;
 use crate::compute::number::Number;
 use crate::error::Result;
-use crate::op::{FormulaFn, NodeView, Op};
+use crate::op::{Backward, FormulaFn, NodeView, Op};
 use crate::tensor::Complex64;
 
 pub const OPS: &[Op] = &[Op::elementwise(
@@ -19,14 +19,16 @@ pub const OPS: &[Op] = &[Op::elementwise(
         formula!([complexes], scalar::of_two::<T, _>(complex_power)),
         formula!([signed], Function::on_blocks(integer_powers::<T>).costing(12))
     ),
-)];
+)
+.gradient(power_gradient)];
 
 /// Products in place of the constant exponents that models use. Fails for any other exponent.
 fn small_power(node: &NodeView, formula: &mut Formula, inputs: &[Term]) -> Result<Term> {
     let other = || error!(Unimplemented, "the exponent is not a small constant");
     let exponent = node.constant(1).filter(|exponent| exponent.rank() == 0).ok_or_else(other)?;
     let power: FormulaFn = match with_dtype!(exponent.dtype(), T in [floats] => Ok(exponent.values::<T>()[0].as_()))? {
-        2f64 => binary!([floats], |x, _| x * x),
+        1f64 => binary!([floats], |x, _| x),
+        2.0 => binary!([floats], |x, _| x * x),
         3.0 => binary!([floats], |x, _| x * x * x),
         4.0 => binary!([floats], |x, _| (x * x) * (x * x)),
         -1.0 => binary!([floats], |x, _| x.recip()),
@@ -51,4 +53,12 @@ fn integer_powers<T: Number + Into<i64>>(bases: &[T], exponents: &[T], out: &mut
         *out = power;
     }
     Ok(())
+}
+
+/// The exponent's gradient is zero where the base has no logarithm.
+fn power_gradient(node: &Backward) -> Result<()> {
+    let (grad, [base, exponent]) = (node.grad(), node.inputs().map(|input| input.conj()));
+    let has_logarithm = base.op(if node.input(0).dtype().is_complex() { "NotEqual" } else { "Greater" }, 0);
+    let logarithm = has_logarithm.select(base, 1).op("Log", ());
+    node.give_broadcast([grad * exponent * base.op("Pow", exponent - 1), grad * node.output(0).conj() * logarithm])
 }

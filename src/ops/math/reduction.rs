@@ -7,17 +7,17 @@ use super::cast::cast;
 use crate::compute::number::{Number, Ordered};
 use crate::compute::reduce::reduce;
 use crate::error::Result;
-use crate::op::{Inference, Kernel, Op, Setup, kernel};
+use crate::op::{Backward, Expr, Inference, Kernel, Op, Setup, kernel};
 use crate::ops::shapes::resolve_axis;
 use crate::pool;
 use crate::tensor::{DType, Dim, Dims, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
-    reduction("Sum", |setup| with_dtype!(setup.dtype(0), T in [numbers] => reducer(setup, sum::<T>))),
+    reduction("Sum", |setup| with_dtype!(setup.dtype(0), T in [numbers] => reducer(setup, sum::<T>))).forwarding(|node, _| node.constant(1)?.is_empty().then_some(0)).gradient(|node| node.give(with_axes_kept(node, node.grad())?.broadcast_to(node.input(0).shape()))),
     reduction("Mean", |setup| match setup.dtype(0) {
         dtype if dtype.is_integer() => reducer(setup, integer_mean),
         dtype => with_dtype!(dtype, T in [floats, complexes] => reducer(setup, mean::<T>)),
-    }),
+    }).gradient(mean_gradient),
     reduction("EuclideanNorm", |setup| match setup.dtype(0) {
         dtype if dtype.is_complex() => with_dtype!(dtype, T in [complexes] => {
             reducer(setup, |x, axes| norm(x, axes, |z: T| z.norm_sqr().into(), |z| z.re.sqrt().into()))
@@ -25,19 +25,19 @@ pub const OPS: &[Op] = &[
         dtype => with_dtype!(dtype, T in [reals] => {
             reducer(setup, |x, axes| norm(x, axes, |x: T| x.times(x), |x| T::of(AsPrimitive::<f64>::as_(x).sqrt())))
         }),
-    }),
+    }).gradient(norm_gradient),
     reduction(
         "Prod",
         |setup| with_dtype!(setup.dtype(0), T in [numbers] => reducer(setup, |x, axes| reduce(x, axes, T::of(1.0), T::times))),
-    ),
+    ).gradient(product_gradient),
     reduction(
         "Max",
         |setup| with_dtype!(setup.dtype(0), T in [reals] => reducer(setup, |x, axes| reduce(x, axes, T::LOWEST, T::greater))),
-    ),
+    ).gradient(extreme_gradient),
     reduction(
         "Min",
         |setup| with_dtype!(setup.dtype(0), T in [reals] => reducer(setup, |x, axes| reduce(x, axes, T::HIGHEST, T::lesser))),
-    ),
+    ).gradient(extreme_gradient),
     reduction("All", |setup| reducer(setup, |x, axes| reduce(x, axes, true, |a, b| a & b))),
     reduction("Any", |setup| reducer(setup, |x, axes| reduce(x, axes, false, |a, b| a | b))),
 ];
@@ -126,4 +126,58 @@ fn norm<T: Number>(
 /// Sums over the axes for which `reduced` holds, which stay with size one.
 pub fn sum_axes(input: &Tensor, reduced: &[bool]) -> Result<Tensor> {
     with_dtype!(input.dtype(), T in [numbers] => sum::<T>(input, reduced))
+}
+
+/// Makes a tensor with the shape of the node's output broadcast properly against its input.
+fn with_axes_kept<'a>(node: &Backward<'a>, reduced: Expr<'a>) -> Result<Expr<'a>> {
+    if node.attr("keep_dims")? || node.output(0).static_shape().rank() == Some(0) {
+        return Ok(reduced);
+    }
+    let (input, axes) = (node.input(0), named_axes(node));
+    Ok(match (node.input(1).static_integers().as_deref(), input.static_shape().rank()) {
+        (Some(&[axis]), _) => reduced.expand_dims(axis),
+        (Some(axes), Some(rank)) => (0..rank)
+            .filter(|&axis| axes.iter().any(|named| named.rem_euclid(rank as i64) == axis as i64))
+            .fold(reduced, Expr::expand_dims),
+        _ => {
+            let is_reduced = input.sketch.range(input.rank()).expand_dims(1).equal(axes).op("Any", 1);
+            reduced.reshape(is_reduced.select(1, input.shape()))
+        }
+    })
+}
+
+/// The reduced axes, as a vector.
+fn named_axes<'a>(node: &Backward<'a>) -> Expr<'a> {
+    node.input(1).resolved_in(node.input(0)).flatten()
+}
+
+fn mean_gradient(node: &Backward) -> Result<()> {
+    let input = node.input(0);
+    let count = input.shape().gather(named_axes(node)).product().op("Maximum", 1);
+    node.give(with_axes_kept(node, node.grad().op("Div", count.cast(input.dtype())))?.broadcast_to(input.shape()))
+}
+
+/// Zero where the norm is.
+fn norm_gradient(node: &Backward) -> Result<()> {
+    node.give(node.input(0).op("DivNoNan", with_axes_kept(node, node.output(0))?) * with_axes_kept(node, node.grad())?)
+}
+
+/// Equal extremes share the gradient.
+fn extreme_gradient(node: &Backward) -> Result<()> {
+    let [input, axes] = node.inputs();
+    let is_extreme = input.equal(with_axes_kept(node, node.output(0))?).cast(input.dtype());
+    node.give(is_extreme.op("Div", is_extreme.sum_keeping(axes)) * with_axes_kept(node, node.grad())?)
+}
+
+/// A factor's slope is the product of those before it and those after it. Nothing is divided, so zeros are no trouble.
+fn product_gradient(node: &Backward) -> Result<()> {
+    let (input, reduced) = (node.input(0), named_axes(node));
+    let (shape, kept) = (input.shape(), node.range(input.rank()).op("ListDiff", reduced));
+    let order = node.concat([kept, reduced], 0);
+    let rows =
+        input.conj().transpose(order).reshape(node.stack([kept, reduced].map(|axes| shape.gather(axes).product())));
+    let [before, after] =
+        [false, true].map(|reverse| rows.op("Cumprod", 1).with("exclusive", true).with("reverse", reverse));
+    let slopes = (before * after).reshape(shape.gather(order)).transpose(order.op("InvertPermutation", ()));
+    node.give((with_axes_kept(node, node.grad())? * slopes).reshape(shape))
 }

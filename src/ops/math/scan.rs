@@ -2,18 +2,21 @@
 
 use crate::compute::number::{Number, Real};
 use crate::error::Result;
-use crate::op::{Kernel, KernelFn, Op, Setup, kernel};
+use crate::op::{Backward, Expr, Kernel, KernelFn, Op, Setup, kernel};
 use crate::ops::shapes::{around, resolve_axis, scalar_integer, unchanged};
 use crate::pool;
-use crate::tensor::Tensor;
+use crate::tensor::{DType, Tensor};
 
 pub const OPS: &[Op] = &[
-    scan("Cumsum", |setup| with_dtype!(setup.dtype(0), T in [numbers] => scanner(setup, T::of(0.0), T::plus))),
-    scan("Cumprod", |setup| with_dtype!(setup.dtype(0), T in [numbers] => scanner(setup, T::of(1.0), T::times))),
+    scan("Cumsum", |setup| with_dtype!(setup.dtype(0), T in [numbers] => scanner(setup, T::of(0.0), T::plus)))
+        .gradient(|node| node.give(opposite_scan(node, "Cumsum", node.grad())?)),
+    scan("Cumprod", |setup| with_dtype!(setup.dtype(0), T in [numbers] => scanner(setup, T::of(1.0), T::times)))
+        .gradient(cumprod_gradient),
     scan(
         "CumulativeLogsumexp",
         |setup| with_dtype!(setup.dtype(0), T in [floats] => scanner(setup, T::NEG_INFINITY, log_add_exp)),
-    ),
+    )
+    .gradient(logsumexp_gradient),
 ];
 
 const fn scan(name: &'static str, kernel: KernelFn) -> Op {
@@ -91,4 +94,37 @@ fn scan_matrix<T: Number>(
         }
         totals = Some(out);
     }
+}
+
+/// A scan against the node's direction: at each place, over the totals that the node's input there is a part of.
+fn opposite_scan<'a>(node: &Backward<'a>, op: &'static str, values: Expr<'a>) -> Result<Expr<'a>> {
+    Ok(node.sibling(op, [values, node.input(1)]).with("reverse", !node.attr::<bool>("reverse")?))
+}
+
+/// A factor is divided out of its products. A zero cannot be, so it gets the products in which it is the only zero,
+/// taken without it. As in Python, nothing is conjugated.
+fn cumprod_gradient(node: &Backward) -> Result<()> {
+    let (grad, [x, axis]) = (node.grad(), node.inputs());
+    let is_zero = x.equal(0);
+    let has_one_zero = node.sibling("Cumsum", [is_zero.cast(DType::I32), axis]).equal(1);
+    let without_zeros = node.sibling("Cumprod", [is_zero.select(1, x), axis]);
+    let of_zeros = opposite_scan(node, "Cumsum", has_one_zero.select(grad * without_zeros, 0))?;
+    let of_others = opposite_scan(node, "Cumsum", grad * node.output(0))?.op("DivNoNan", x);
+    node.give(is_zero.select(of_zeros, of_others))
+}
+
+/// Sums `grad * exp(x - total)` in logarithms, where nothing overflows, and so the two signs of `grad` apart.
+fn logsumexp_gradient(node: &Backward) -> Result<()> {
+    let (grad, x) = (node.grad(), node.input(0));
+    // A finite stand-in for the logarithm of zero, since infinities would make the next gradient NaN.
+    let lowest = match x.dtype() {
+        DType::F16 => half::f16::MIN.into(),
+        DType::F64 => f64::MIN,
+        _ => half::bf16::MIN.into(),
+    };
+    let [gains, losses] = [grad, -grad].map(|part| {
+        let logarithm = part.op("Greater", 0).select(part.op("Log", ()), lowest);
+        opposite_scan(node, "CumulativeLogsumexp", logarithm - node.output(0)).map(|total| (total + x).exp())
+    });
+    node.give(gains? - losses?)
 }

@@ -6,33 +6,33 @@ use super::cast::cast;
 use crate::compute::number::Number;
 use crate::compute::rows::{Fold, Folder, NOWHERE, Routes, filled, indices, position, positions, scratch, take};
 use crate::error::Result;
-use crate::op::{Inference, Kernel, Op, Setup, kernel};
+use crate::op::{Backward, Expr, Inference, Kernel, Op, Part, Setup, kernel};
 use crate::ops::shapes::{after_prefix, concrete, row_shape, rows_of, scalar_size, with_size};
 use crate::pool;
 use crate::tensor::{DType, Dim, Tensor};
 
 pub const OPS: &[Op] = &[
-    sorted("SegmentSum"),
-    sorted("SegmentMean"),
-    sorted("SegmentProd"),
-    sorted("SegmentMax"),
-    sorted("SegmentMin"),
-    unsorted("UnsortedSegmentSum"),
-    unsorted("UnsortedSegmentProd"),
-    unsorted("UnsortedSegmentMax"),
-    unsorted("UnsortedSegmentMin"),
+    sorted("SegmentSum").gradient(|node| node.give(spread(node, node.grad()))),
+    sorted("SegmentMean").gradient(mean_gradient),
+    sorted("SegmentProd").gradient(product_gradient),
+    sorted("SegmentMax").gradient(extreme_gradient),
+    sorted("SegmentMin").gradient(extreme_gradient),
+    unsorted("UnsortedSegmentSum").gradient(|node| node.give(spread(node, node.grad()))),
+    unsorted("UnsortedSegmentProd").gradient(product_gradient),
+    unsorted("UnsortedSegmentMax").gradient(extreme_gradient),
+    unsorted("UnsortedSegmentMin").gradient(extreme_gradient),
     sparse("SparseSegmentSum"),
     sparse("SparseSegmentMean"),
     sparse("SparseSegmentSqrtN"),
     sparse("SparseSegmentSumWithNumSegments"),
     sparse("SparseSegmentMeanWithNumSegments"),
     sparse("SparseSegmentSqrtNWithNumSegments"),
-    gradient("SparseSegmentSumGrad"),
-    gradient("SparseSegmentMeanGrad"),
-    gradient("SparseSegmentSqrtNGrad"),
-    gradient("SparseSegmentSumGradV2"),
-    gradient("SparseSegmentMeanGradV2"),
-    gradient("SparseSegmentSqrtNGradV2"),
+    backward("SparseSegmentSumGrad"),
+    backward("SparseSegmentMeanGrad"),
+    backward("SparseSegmentSqrtNGrad"),
+    backward("SparseSegmentSumGradV2"),
+    backward("SparseSegmentMeanGradV2"),
+    backward("SparseSegmentSqrtNGradV2"),
 ];
 
 const fn sorted(name: &'static str) -> Op {
@@ -45,11 +45,11 @@ const fn unsorted(name: &'static str) -> Op {
 }
 
 const fn sparse(name: &'static str) -> Op {
-    Op::new(name, sparse_shape, sparse_kernel).widening_halves(true)
+    Op::new(name, sparse_shape, sparse_kernel).widening_halves(true).gradient(sparse_gradient)
 }
 
-const fn gradient(name: &'static str) -> Op {
-    Op::new(name, gradient_shape, gradient_kernel).widening_halves(true)
+const fn backward(name: &'static str) -> Op {
+    Op::new(name, backward_shape, backward_kernel).widening_halves(true).gradient(backward_gradient)
 }
 
 /// The arithmetic that an op's name asks for.
@@ -188,7 +188,7 @@ fn sparse_kernel(setup: &Setup) -> Result<Kernel> {
     })
 }
 
-fn gradient_shape(node: &mut Inference) -> Result<()> {
+fn backward_shape(node: &mut Inference) -> Result<()> {
     let (rows, row) = (declared_rows(node)?, row_shape(node.shape(0), "the gradient")?);
     if node.outputs.len() == 1 {
         return node.set(0, rows_of(rows, &row));
@@ -198,7 +198,7 @@ fn gradient_shape(node: &mut Inference) -> Result<()> {
 }
 
 /// The second version gives only the rows that the indices name, and their numbers.
-fn gradient_kernel(setup: &Setup) -> Result<Kernel> {
+fn backward_kernel(setup: &Setup) -> Result<Kernel> {
     let (reducer, is_compact) = (Reducer::new(setup.op, setup.dtype(0))?, setup.output_dtypes.len() == 2);
     kernel(move |inputs| {
         let (gradient, picks, ids) = (&inputs[0], &inputs[1], &inputs[2]);
@@ -224,4 +224,82 @@ fn gradient_kernel(setup: &Setup) -> Result<Kernel> {
         (reducer.folder)(&mut totals, routes, &reducer.divided(gradient.clone(), &segments)?);
         Ok([totals].into_iter().chain(named).collect::<Vec<_>>())
     })
+}
+
+fn is_unsorted(node: &Backward) -> bool {
+    node.forward.op.starts_with("Unsorted")
+}
+
+/// Gives each row of the data its segment's row of `totals`, or zeros if its id is negative.
+fn spread<'a>(node: &Backward<'a>, totals: Expr<'a>) -> Expr<'a> {
+    let [data, ids] = node.inputs();
+    if !is_unsorted(node) {
+        return totals.gather(ids);
+    }
+    ids.extended_to(data.rank()).op("Less", 0).select(0, totals.gather(ids.op("Maximum", 0)))
+}
+
+/// Combines `rows` by the node's segments, with the sorted or the unsorted one of `ops`.
+fn regroup<'a>(node: &Backward<'a>, ops: [&'static str; 2], rows: Expr<'a>) -> Expr<'a> {
+    rows.op(ops[usize::from(is_unsorted(node))], node.all_inputs().split_off(1))
+}
+
+const SUMS: [&str; 2] = ["SegmentSum", "UnsortedSegmentSum"];
+
+fn mean_gradient(node: &Backward) -> Result<()> {
+    let [data, ids] = node.inputs();
+    let counts = regroup(node, SUMS, node.ones(ids.shape(), DType::I32)).op("Maximum", 1);
+    node.give(spread(node, node.grad().op("Div", counts.extended_to(data.rank()).cast(data.dtype()))))
+}
+
+/// Equal extremes share the gradient.
+fn extreme_gradient(node: &Backward) -> Result<()> {
+    let data = node.input(0);
+    let is_extreme = data.equal(spread(node, node.output(0)));
+    let counts = regroup(node, SUMS, is_extreme.cast(data.dtype())).op("Maximum", 1);
+    node.give(is_extreme.select(spread(node, node.grad().op("Div", counts)), 0))
+}
+
+/// A factor is divided out of its product. A zero gets the product of the others, unless there is a second zero.
+/// As in Python, nothing is conjugated.
+fn product_gradient(node: &Backward) -> Result<()> {
+    let data = node.input(0);
+    let is_zero = data.equal(0);
+    let nonzero = is_zero.select(1, data);
+    let others = regroup(node, ["SegmentProd", "UnsortedSegmentProd"], nonzero);
+    let slopes = is_zero.select(spread(node, others), spread(node, node.output(0)).op("Div", nonzero));
+    let grad = regroup(node, SUMS, is_zero.cast(DType::I32)).op("Greater", 1).select(0, node.grad());
+    node.give(spread(node, grad) * slopes)
+}
+
+/// Of the sparse op's kind: the op with a number of segments, its gradient, and the compact form of that.
+fn sparse_relatives(op: &str) -> [&'static str; 3] {
+    match op {
+        _ if op.contains("Mean") => {
+            ["SparseSegmentMeanWithNumSegments", "SparseSegmentMeanGrad", "SparseSegmentMeanGradV2"]
+        }
+        _ if op.contains("SqrtN") => {
+            ["SparseSegmentSqrtNWithNumSegments", "SparseSegmentSqrtNGrad", "SparseSegmentSqrtNGradV2"]
+        }
+        _ => ["SparseSegmentSumWithNumSegments", "SparseSegmentSumGrad", "SparseSegmentSumGradV2"],
+    }
+}
+
+fn sparse_gradient(node: &Backward) -> Result<()> {
+    let ([_, dense, compact], [data, picks, ids]) = (sparse_relatives(node.forward.op), node.inputs());
+    let inputs = [node.grad(), picks, ids, data.dim(0)];
+    if !node.attr("sparse_gradient")? {
+        return node.give(node.op(dense, inputs));
+    }
+    let [values, indices] = node.op(compact, inputs).outputs();
+    node.give_part(0, Part::Rows { indices, values })
+}
+
+fn backward_gradient(node: &Backward) -> Result<()> {
+    let ([forward, ..], [totals, mut picks, ids]) = (sparse_relatives(node.forward.op), node.inputs());
+    if node.forward.outputs.len() == 2 {
+        let [named, sought] = [node.output(1), picks].map(|rows| rows.expand_dims(0));
+        picks = named.op("LowerBound", sought).flatten();
+    }
+    node.give(node.grad().op(forward, [picks, ids, totals.dim(0)]))
 }

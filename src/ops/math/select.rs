@@ -4,7 +4,7 @@ use crate::compute::copy::broadcast_to;
 use crate::compute::elementwise::{Formula, Function, Term, broadcast_shape};
 use crate::compute::number::Ordered;
 use crate::error::Result;
-use crate::op::{Inference, Kernel, NodeView, Op, Setup, kernel};
+use crate::op::{Backward, Inference, Kernel, NodeView, Op, Setup, kernel};
 use crate::ops::shapes::{concrete, unchanged};
 use crate::tensor::{Dims, Element, PartialShape, Storage, Tensor};
 
@@ -12,11 +12,16 @@ pub const OPS: &[Op] = &[
     Op::elementwise("Select", choose)
         .widening_halves(false)
         .with_shape(select_shape)
-        .fusable_if(|node| node.dtype(1).is_plain() && is_alike(node, 2, 1) && is_scalar_or_alike(node, 0, 1), select),
-    Op::elementwise("SelectV2", choose).widening_halves(false).fusable_if(|node| node.dtype(1).is_plain(), select),
+        .fusable_if(|node| node.dtype(1).is_plain() && is_alike(node, 2, 1) && is_scalar_or_alike(node, 0, 1), select)
+        .gradient(select_gradient),
+    Op::elementwise("SelectV2", choose)
+        .widening_halves(false)
+        .fusable_if(|node| node.dtype(1).is_plain(), select)
+        .gradient(select_v2_gradient),
     Op::elementwise("ClipByValue", CLIP)
         .with_shape(unchanged)
-        .fusable_if(|node| is_scalar_or_alike(node, 1, 0) && is_scalar_or_alike(node, 2, 0), clip_by_value),
+        .fusable_if(|node| is_scalar_or_alike(node, 1, 0) && is_scalar_or_alike(node, 2, 0), clip_by_value)
+        .gradient(clip_gradient),
 ];
 
 const CLIP: crate::op::FormulaFn = either!(
@@ -100,6 +105,17 @@ fn select(setup: &Setup) -> Result<Kernel> {
     })
 }
 
+fn select_gradient(node: &Backward) -> Result<()> {
+    let (condition, grad, zeros) = (node.input(0), node.grad(), node.output(0).zeros_like());
+    node.give_from(1, [condition.op("Select", [grad, zeros]), condition.op("Select", [zeros, grad])])
+}
+
+fn select_v2_gradient(node: &Backward) -> Result<()> {
+    let (condition, grad) = (node.input(0), node.grad());
+    node.give_summed(1, condition.select(grad, 0))?;
+    node.give_summed(2, condition.select(0, grad))
+}
+
 /// The lower bound wins if the bounds cross.
 #[inline(always)]
 fn clip<T: Ordered>(x: T, low: T, high: T) -> T {
@@ -116,4 +132,13 @@ fn clip_by_value(setup: &Setup) -> Result<Kernel> {
         }
         program.run(inputs.iter())
     })
+}
+
+/// A value that equals a bound keeps its gradient.
+fn clip_gradient(node: &Backward) -> Result<()> {
+    let (grad, [x, low, high]) = (node.grad(), node.inputs());
+    let (is_below, is_above) = (x.op("Less", low), x.op("Greater", high));
+    node.give(is_below.op("LogicalOr", is_above).select(0, grad))?;
+    node.give_summed(1, is_below.select(grad, 0))?;
+    node.give_summed(2, is_above.select(grad, 0))
 }
