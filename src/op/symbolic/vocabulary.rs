@@ -30,6 +30,11 @@ impl Sketch<'_> {
         self.op("Fill", (shape, self.scalar(1.0, dtype)))
     }
 
+    /// Joins vectors as the columns of a matrix.
+    pub fn columns(&self, vectors: impl Operands) -> Expr<'_> {
+        self.stack(vectors).with("axis", 1)
+    }
+
     /// The integers from zero up to `end`, which is left out.
     pub fn range(&self, end: impl Operands) -> Expr<'_> {
         self.op("Range", (0, end, 1))
@@ -41,6 +46,11 @@ impl Backward<'_> {
     /// of the output.
     pub fn chain(&self, rule: for<'a> fn(Expr<'a>, Expr<'a>, Expr<'a>) -> Expr<'a>) -> Result<()> {
         self.give(rule(self.grad(), self.input(0).conj(), self.output(0).conj()))
+    }
+
+    /// Gives each of the first `count` outputs of an op to an input, from input `first` on.
+    pub fn give_outputs(&self, first: usize, op: Expr, count: usize) -> Result<()> {
+        self.give_from(first, Vec::from_iter((0..count).map(|index| op.output(index))))
     }
 
     /// As [`Self::give_broadcast`], for one input.
@@ -81,6 +91,11 @@ impl Expr<'_> {
             Some(sizes) => self.sketch.literal(Vec::from_iter(sizes.iter().map(|&size| size as i64))),
             None => self.op(if self.dtype() == DType::RESOURCE { "VariableShape" } else { "Shape" }, ()),
         }
+    }
+
+    /// For an op whose sizes must have the dtype of its indices.
+    pub fn shape_as(self, dtype: DType) -> Self {
+        if dtype == DType::I32 { self.shape() } else { self.shape().cast(dtype) }
     }
 
     pub fn rank(self) -> Self {
@@ -145,7 +160,9 @@ impl Expr<'_> {
 
     /// Of axes of `tensor`: the same axes as int32, all counted from the front.
     pub fn resolved_in(self, tensor: Self) -> Self {
-        self.converted(DType::I32).op("FloorMod", tensor.rank())
+        let are_resolved = self.static_integers().is_some_and(|axes| axes.iter().all(|&axis| axis >= 0));
+        let axes = self.converted(DType::I32);
+        if are_resolved { axes } else { axes.op("FloorMod", tensor.rank()) }
     }
 
     /// Builds the tensor, to learn whether it needs a cast.

@@ -1,18 +1,22 @@
 //! Ops that pass a tensor on if it is as expected.
 
+use super::identity::pass_back;
 use crate::compute::number::Real;
 use crate::compute::reduce::fold;
 use crate::error::{Result, joined};
-use crate::op::{Carries, Inference, Kernel, NodeView, Op, Setup, kernel};
+use crate::op::{Backward, Carries, Inference, Kernel, NodeView, Op, Setup, kernel};
 use crate::ops::math::cast;
 use crate::ops::shapes::{passed_on, unchanged};
 use crate::pool;
 use crate::tensor::{DType, PartialShape};
 
 pub const OPS: &[Op] = &[
-    Op::new("EnsureShape", ensure_shape_shape, ensure_shape).forwarding(is_ensured).carrying(Carries::FirstInput),
-    Op::new("CheckNumerics", unchanged, check_numerics),
-    Op::new("CheckNumericsV2", unchanged, check_numerics),
+    Op::new("EnsureShape", ensure_shape_shape, ensure_shape)
+        .forwarding(is_ensured)
+        .carrying(Carries::FirstInput)
+        .gradient(pass_back),
+    Op::new("CheckNumerics", unchanged, check_numerics).gradient(|node| check_gradient(node, "CheckNumerics")),
+    Op::new("CheckNumericsV2", unchanged, check_numerics).gradient(|node| check_gradient(node, "CheckNumericsV2")),
 ];
 
 fn ensure_shape_shape(node: &mut Inference) -> Result<()> {
@@ -43,6 +47,12 @@ fn check_numerics(setup: &Setup) -> Result<Kernel> {
             .map_err(|error| error.within(format_args!("{message} ")))?;
         Ok(inputs.take(0))
     })
+}
+
+/// The gradient is checked too.
+fn check_gradient(node: &Backward, op: &'static str) -> Result<()> {
+    let message = [b"the gradient is not finite: ", node.attr::<&[u8]>("message")?].concat();
+    node.give(node.op(op, node.grad()).with("message", &message[..]))
 }
 
 fn check_finite<T: Real>(values: &[T], tells_signs: bool) -> Result<()> {

@@ -3,24 +3,27 @@
 use crate::compute::copy::{Layout, copy_region, extract};
 use crate::compute::rows::filled;
 use crate::error::Result;
-use crate::op::{Inference, Inputs, Kernel, NodeView, Op, Setup, kernel};
+use crate::op::{Backward, Expr, Inference, Inputs, Kernel, NodeView, Op, Setup, kernel};
 use crate::ops::shapes::{concrete, scalar_integer, unchanged};
 use crate::pool;
 use crate::tensor::{Dim, Dims, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::new("Diag", |node| node.set(0, doubled([node.shape(0)])?), diag),
-    Op::new("DiagPart", |node| node.set(0, halved([node.shape(0).with_rank_at_least(2, "the input")?])?), diag_part),
-    Op::new("MatrixDiag", matrix_diag_shape, matrix_diag),
-    Op::new("MatrixDiagV2", matrix_diag_shape, matrix_diag),
-    Op::new("MatrixDiagV3", matrix_diag_shape, matrix_diag),
-    Op::new("MatrixDiagPart", matrix_diag_part_shape, matrix_diag_part),
-    Op::new("MatrixDiagPartV2", matrix_diag_part_shape, matrix_diag_part),
-    Op::new("MatrixDiagPartV3", matrix_diag_part_shape, matrix_diag_part),
-    Op::new("MatrixSetDiag", matrix_set_diag_shape, matrix_set_diag),
-    Op::new("MatrixSetDiagV2", matrix_set_diag_shape, matrix_set_diag),
-    Op::new("MatrixSetDiagV3", matrix_set_diag_shape, matrix_set_diag),
-    Op::new("MatrixBandPart", unchanged, matrix_band_part),
+    Op::new("Diag", |node| node.set(0, doubled([node.shape(0)])?), diag)
+        .gradient(|node| node.give(node.op("DiagPart", node.grad()))),
+    Op::new("DiagPart", |node| node.set(0, halved([node.shape(0).with_rank_at_least(2, "the input")?])?), diag_part)
+        .gradient(|node| node.give(node.op("Diag", node.grad()))),
+    Op::new("MatrixDiag", matrix_diag_shape, matrix_diag).gradient(matrix_diag_gradient),
+    Op::new("MatrixDiagV2", matrix_diag_shape, matrix_diag).gradient(matrix_diag_gradient),
+    Op::new("MatrixDiagV3", matrix_diag_shape, matrix_diag).gradient(matrix_diag_gradient),
+    Op::new("MatrixDiagPart", matrix_diag_part_shape, matrix_diag_part).gradient(matrix_diag_part_gradient),
+    Op::new("MatrixDiagPartV2", matrix_diag_part_shape, matrix_diag_part).gradient(matrix_diag_part_gradient),
+    Op::new("MatrixDiagPartV3", matrix_diag_part_shape, matrix_diag_part).gradient(matrix_diag_part_gradient),
+    Op::new("MatrixSetDiag", matrix_set_diag_shape, matrix_set_diag).gradient(matrix_set_diag_gradient),
+    Op::new("MatrixSetDiagV2", matrix_set_diag_shape, matrix_set_diag).gradient(matrix_set_diag_gradient),
+    Op::new("MatrixSetDiagV3", matrix_set_diag_shape, matrix_set_diag).gradient(matrix_set_diag_gradient),
+    Op::new("MatrixBandPart", unchanged, matrix_band_part)
+        .gradient(|node| node.give(node.grad().op("MatrixBandPart", [node.input(1), node.input(2)]))),
 ];
 
 fn doubled([diagonal]: [&PartialShape; 1]) -> Result<PartialShape> {
@@ -162,6 +165,9 @@ impl Band {
     }
 }
 
+/// That of the ops which have no attribute for it.
+const OLD_ALIGNMENT: &str = "LEFT_LEFT";
+
 /// Whether short diagonals above, and below, the main one are packed against the right edge.
 #[derive(Clone, Copy)]
 struct Alignment {
@@ -171,7 +177,7 @@ struct Alignment {
 
 impl Alignment {
     fn of(node: &NodeView) -> Result<Self> {
-        let name = node.attr_or("align", "LEFT_LEFT")?;
+        let name = node.attr_or("align", OLD_ALIGNMENT)?;
         Ok(Self { upper_right: name.starts_with("RIGHT"), lower_right: name.ends_with("RIGHT") })
     }
 }
@@ -239,6 +245,29 @@ fn matrix_set_diag(setup: &Setup) -> Result<Kernel> {
         let matrices = inputs.take(0).into_unique()?;
         Ok(band.write(alignment, &inputs[1], matrices))
     })
+}
+
+/// The node's `k`, which would be this input.
+fn band_of<'a>(node: &Backward<'a>, input: usize) -> Expr<'a> {
+    node.all_inputs().get(input).copied().unwrap_or_else(|| node.input(0).sketch.literal(0))
+}
+
+fn aligned<'a>(node: &Backward<'a>, op: Expr<'a>) -> Result<Expr<'a>> {
+    Ok(op.with("align", node.attr_or("align", OLD_ALIGNMENT)?))
+}
+
+fn matrix_diag_gradient(node: &Backward) -> Result<()> {
+    node.give(aligned(node, node.grad().op("MatrixDiagPartV3", (band_of(node, 1), 0)))?)
+}
+
+fn matrix_diag_part_gradient(node: &Backward) -> Result<()> {
+    node.give(aligned(node, node.input(0).zeros_like().op("MatrixSetDiagV3", [node.grad(), band_of(node, 1)]))?)
+}
+
+fn matrix_set_diag_gradient(node: &Backward) -> Result<()> {
+    let (grad, band) = (node.grad(), band_of(node, 2));
+    let of_matrices = grad.op("MatrixSetDiagV3", [node.input(1).zeros_like(), band]);
+    node.give([aligned(node, of_matrices)?, aligned(node, grad.op("MatrixDiagPartV3", (band, 0)))?])
 }
 
 fn matrix_band_part(setup: &Setup) -> Result<Kernel> {

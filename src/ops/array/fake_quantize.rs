@@ -1,32 +1,45 @@
 //! Ops that round floats to the values that quantization would leave, and their gradients.
 
 use super::channels::{bounds_shape, channel_axis, map_channels, ranges};
+use super::identity::pass_back;
 use crate::compute::number::Real;
 use crate::compute::reduce::{accumulate, reduce};
 use crate::error::Result;
-use crate::op::{Inference, Inputs, Kernel, Op, Setup, kernel};
+use crate::op::{Backward, Inference, Inputs, Kernel, Op, Setup, kernel};
 use crate::ops::math::sum_axes;
 use crate::ops::shapes::{scalar_integer, unchanged};
 use crate::pool;
 use crate::tensor::Tensor;
 
 pub const OPS: &[Op] = &[
-    Op::new("FakeQuantWithMinMaxArgs", unchanged, fake_quant),
-    Op::new("FakeQuantWithMinMaxVars", fake_quant_shape, fake_quant),
-    Op::new("FakeQuantWithMinMaxVarsPerChannel", fake_quant_shape, fake_quant),
-    Op::new("FakeQuantWithMinMaxArgsGradient", unchanged, fake_quant_gradient),
-    Op::new("FakeQuantWithMinMaxVarsGradient", fake_quant_shape, fake_quant_gradient),
-    Op::new("FakeQuantWithMinMaxVarsPerChannelGradient", fake_quant_shape, fake_quant_gradient),
-    round_trip("QuantizeAndDequantize"),
-    round_trip("QuantizeAndDequantizeV2"),
-    round_trip("QuantizeAndDequantizeV3"),
-    round_trip("QuantizeAndDequantizeV4"),
-    Op::new("QuantizeAndDequantizeV4Grad", round_trip_gradient_shape, round_trip_gradient).widening_halves(true),
+    Op::new("FakeQuantWithMinMaxArgs", unchanged, fake_quant)
+        .gradient(|node| masked_gradient(node, "FakeQuantWithMinMaxArgsGradient")),
+    Op::new("FakeQuantWithMinMaxVars", fake_quant_shape, fake_quant)
+        .gradient(|node| masked_gradient(node, "FakeQuantWithMinMaxVarsGradient")),
+    Op::new("FakeQuantWithMinMaxVarsPerChannel", fake_quant_shape, fake_quant)
+        .gradient(|node| masked_gradient(node, "FakeQuantWithMinMaxVarsPerChannelGradient")),
+    Op::new("FakeQuantWithMinMaxArgsGradient", unchanged, fake_quant_backward).stopping_gradients(),
+    Op::new("FakeQuantWithMinMaxVarsGradient", fake_quant_shape, fake_quant_backward).stopping_gradients(),
+    Op::new("FakeQuantWithMinMaxVarsPerChannelGradient", fake_quant_shape, fake_quant_backward).stopping_gradients(),
+    round_trip("QuantizeAndDequantize").gradient(pass_back),
+    round_trip("QuantizeAndDequantizeV2").gradient(pass_back),
+    round_trip("QuantizeAndDequantizeV3").gradient(pass_back),
+    round_trip("QuantizeAndDequantizeV4").gradient(|node| masked_gradient(node, "QuantizeAndDequantizeV4Grad")),
+    Op::new("QuantizeAndDequantizeV4Grad", round_trip_backward_shape, round_trip_backward)
+        .widening_halves(true)
+        .gradient(|node| {
+            node.give(node.sibling("QuantizeAndDequantizeV4Grad", (node.grad(), node.all_inputs().split_off(1))))
+        }),
 ];
 
 const fn round_trip(name: &'static str) -> Op {
     Op::new(name, round_trip_shape, |setup| with_dtype!(setup.dtype(0), T in [floats] => round_trip_kernel::<T>(setup)))
         .widening_halves(true)
+}
+
+/// `op` takes the gradient and the node's inputs, and has an output for each of those.
+fn masked_gradient(node: &Backward, op: &'static str) -> Result<()> {
+    node.give_outputs(0, node.sibling(op, (node.grad(), node.all_inputs())), node.forward.inputs.len())
 }
 
 /// Evenly spaced values, one of which is zero.
@@ -144,7 +157,7 @@ fn other_axes(axis: Option<usize>, rank: usize) -> Vec<bool> {
     (0..rank).map(|other| Some(other) != axis).collect()
 }
 
-fn fake_quant_gradient(setup: &Setup) -> Result<Kernel> {
+fn fake_quant_backward(setup: &Setup) -> Result<Kernel> {
     let fake = FakeQuant::new(setup)?;
     kernel(move |inputs| {
         let ((axis, levels), operands) = (fake.levels(inputs, 1)?, [&inputs[0], &inputs[1]]);
@@ -224,7 +237,7 @@ fn round_trip_kernel<T: Real>(setup: &Setup) -> Result<Kernel> {
     })
 }
 
-fn round_trip_gradient_shape(node: &mut Inference) -> Result<()> {
+fn round_trip_backward_shape(node: &mut Inference) -> Result<()> {
     let input = node.shape(0).merge(node.shape(1))?;
     let bounds = bounds_shape(channel_axis(node)?, [&input, node.shape(2), node.shape(3)])?;
     node.set_all(bounds)?;
@@ -232,7 +245,7 @@ fn round_trip_gradient_shape(node: &mut Inference) -> Result<()> {
 }
 
 /// The bounds get no gradient.
-fn round_trip_gradient(setup: &Setup) -> Result<Kernel> {
+fn round_trip_backward(setup: &Setup) -> Result<Kernel> {
     let axis = channel_axis(setup)?;
     with_dtype!(setup.dtype(0), T in [floats] => kernel(move |inputs| {
         let ranges = ranges::<T>(axis, [&inputs[1], &inputs[2], &inputs[3]])?;

@@ -11,11 +11,11 @@ use crate::ops::shapes::{passed_on, scalar_size, unchanged};
 use crate::tensor::{DType, Dims, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::new("Fill", fill_shape, fill),
+    Op::new("Fill", fill_shape, fill).gradient(|node| node.give_from(1, node.grad().flatten().sum(0))),
     Op::new("Empty", |node| node.set(0, node.shape_in(0, "the shape")?), empty),
-    Op::new("ZerosLike", passed_on, zeros_like),
-    Op::new("OnesLike", unchanged, ones_like),
-    Op::new("OneHot", one_hot_shape, one_hot),
+    Op::new("ZerosLike", passed_on, zeros_like).stopping_gradients(),
+    Op::new("OnesLike", unchanged, ones_like).stopping_gradients(),
+    Op::new("OneHot", one_hot_shape, one_hot).stopping_gradients(),
 ];
 
 fn fill_shape(node: &mut Inference) -> Result<()> {

@@ -3,14 +3,14 @@
 use num_traits::AsPrimitive;
 
 use crate::error::Result;
-use crate::op::{Carries, Inference, Kernel, Op, Setup, kernel};
+use crate::op::{Backward, Carries, Expr, Inference, Kernel, Op, Part, Setup, kernel};
 use crate::ops::shapes::{concrete, resolve_axis};
 use crate::pool;
-use crate::tensor::{Element, PartialShape, Tensor};
+use crate::tensor::{DType, Element, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::new("Gather", gather_shape, gather_kernel).carrying(Carries::FirstInput),
-    Op::new("GatherV2", gather_shape, gather_kernel).carrying(Carries::FirstInput),
+    Op::new("Gather", gather_shape, gather_kernel).carrying(Carries::FirstInput).gradient(give_rows),
+    Op::new("GatherV2", gather_shape, gather_kernel).carrying(Carries::FirstInput).gradient(gather_gradient),
 ];
 
 /// The axis and the number of batch axes, counted from the start.
@@ -133,4 +133,45 @@ impl Sizes {
             Ok(())
         })
     }
+}
+
+fn gather_gradient(node: &Backward) -> Result<()> {
+    let [params, indices, axis] = node.inputs();
+    let first_from_end = params.static_shape().rank().map(|rank| -(rank as i64));
+    if matches!(axis.static_integers().as_deref(), Some(&[axis]) if axis == 0 || Some(axis) == first_from_end) {
+        return give_rows(node);
+    }
+    let batch_dims: i64 = node.attr("batch_dims")?;
+    let batch = if batch_dims < 0 { indices.rank() + batch_dims } else { node.literal(batch_dims) };
+    node.give(ungathered(node.grad(), [params, indices], axis.resolved_in(params), batch))
+}
+
+/// The sparse gradient of an op that picks one row of its first input for each element of its second.
+pub fn give_rows(node: &Backward) -> Result<()> {
+    let ([params, mut indices], mut values) = (node.inputs(), node.grad());
+    let rank = params.static_shape().rank();
+    if rank.is_none() || rank != node.output(0).static_shape().rank() {
+        values = values.reshape(node.concat([node.stack(indices.size()), params.shape().starting_at(1)], 0));
+    }
+    if indices.static_shape().rank() != Some(1) {
+        indices = indices.flatten();
+    }
+    node.give_part(0, Part::Rows { indices, values })
+}
+
+/// Adds each slice of `slices` into zeros like `params`, at the place that a gather takes it from. `axis` and the
+/// number of batch axes must not be negative.
+pub fn ungathered<'a>(slices: Expr<'a>, [params, indices]: [Expr<'a>; 2], axis: Expr<'a>, batch: Expr<'a>) -> Expr<'a> {
+    let sketch = slices.sketch;
+    let count = |tensor: Expr<'a>, start: Expr<'a>, end: Expr<'a>| {
+        tensor.shape().op("StridedSlice", (sketch.stack(start), sketch.stack(end), [1])).product()
+    };
+    // The sizes are named as in `Sizes`.
+    let (batches, between) = (count(params, sketch.literal(0), batch), count(params, batch, axis));
+    let (choices, width) = (params.shape().gather(axis), count(params, axis + 1, params.rank()));
+    let (tables, picks) = (batches * between, count(indices, batch, indices.rank()));
+    let starts = (sketch.range(tables) * choices).reshape(sketch.stack((batches, between, 1)));
+    let rows = starts + indices.converted(DType::I32).reshape(sketch.stack((batches, 1, picks)));
+    let slices = slices.reshape(sketch.stack([batches, between, picks, width]));
+    slices.op("UnsortedSegmentSum", (rows, tables * choices)).reshape(params.shape())
 }

@@ -4,14 +4,14 @@ use std::ops::Range;
 
 use crate::compute::copy::join;
 use crate::error::Result;
-use crate::op::{Carries, Inference, Kernel, NodeView, Op, Setup, kernel};
+use crate::op::{Backward, Carries, Inference, Kernel, Op, Setup, kernel};
 use crate::ops::shapes::{concrete, resolve_axis, row_shape, rows_of, scalar_integer};
-use crate::tensor::{Dim, Dims, PartialShape, Tensor};
+use crate::tensor::{DType, Dim, Dims, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::new("Pack", pack_shape, pack).carrying(Carries::AllInputs),
-    Op::new("Concat", concat_shape, concat).carrying(Carries::AllInputs),
-    Op::new("ConcatV2", concat_shape, concat).carrying(Carries::AllInputs),
+    Op::new("Pack", pack_shape, pack).carrying(Carries::AllInputs).gradient(pack_gradient),
+    Op::new("Concat", concat_shape, concat).carrying(Carries::AllInputs).gradient(concat_gradient),
+    Op::new("ConcatV2", concat_shape, concat).carrying(Carries::AllInputs).gradient(concat_gradient),
     Op::new("ParallelConcat", parallel_concat_shape, parallel_concat),
     Op::new("ConcatOffset", concat_offset_shape, concat_offset),
 ];
@@ -38,14 +38,18 @@ fn pack(setup: &Setup) -> Result<Kernel> {
     })
 }
 
+fn pack_gradient(node: &Backward) -> Result<()> {
+    let count = node.forward.inputs.len();
+    node.give_outputs(0, node.sibling("Unpack", node.grad()).with("num", count as i64), count)
+}
+
 /// The input that is the axis, and those that are joined.
-fn concat_inputs(node: &NodeView) -> (usize, Range<usize>) {
-    let count = node.inputs.len();
-    if node.op == "Concat" { (0, 1..count) } else { (count - 1, 0..count - 1) }
+fn concat_inputs(op: &str, count: usize) -> (usize, Range<usize>) {
+    if op == "Concat" { (0, 1..count) } else { (count - 1, 0..count - 1) }
 }
 
 fn concat_shape(node: &mut Inference) -> Result<()> {
-    let (axis, parts) = concat_inputs(node);
+    let (axis, parts) = concat_inputs(node.op, node.inputs.len());
     node.shape(axis).with_rank::<0>("the axis")?;
     let shapes = || node.inputs[parts.clone()].iter().map(|part| &part.shape);
     let Some(rank) = shapes().find_map(PartialShape::rank) else { return Ok(()) };
@@ -67,7 +71,7 @@ fn concat_shape(node: &mut Inference) -> Result<()> {
 }
 
 fn concat(setup: &Setup) -> Result<Kernel> {
-    let (axis, parts) = concat_inputs(setup);
+    let (axis, parts) = concat_inputs(setup.op, setup.inputs.len());
     kernel(move |inputs| {
         let (first, all) = (&inputs[parts.start], || parts.clone().map(|index| &inputs[index]));
         // Old graphs join scalars as if they were vectors.
@@ -82,6 +86,17 @@ fn concat(setup: &Setup) -> Result<Kernel> {
         }
         Ok(join(all(), shape[..axis].iter().product(), Tensor::blank(first.dtype(), &shape)?))
     })
+}
+
+fn concat_gradient(node: &Backward) -> Result<()> {
+    let (axis, parts) = concat_inputs(node.forward.op, node.forward.inputs.len());
+    let (axis, count) = (node.input(axis), parts.len());
+    let sizes = parts.clone().map(|part| match axis.static_integers().as_deref() {
+        Some(&[axis]) => node.input(part).dim(axis),
+        _ => node.input(part).shape().gather(axis.resolved_in(node.output(0))),
+    });
+    let split = node.grad().op("SplitV", (node.stack(Vec::from_iter(sizes)), axis.converted(DType::I32)));
+    node.give_outputs(parts.start, split.with("num_split", count as i64), count)
 }
 
 /// The declared shape, of which each part must be one row.

@@ -3,15 +3,18 @@
 use crate::compute::copy;
 use crate::compute::rows::{Fold, Routes, scratch, take};
 use crate::error::Result;
-use crate::op::{Inference, Kernel, Op, Setup, kernel};
+use crate::op::{Backward, Inference, Kernel, Op, Setup, kernel};
 use crate::ops::shapes::concrete;
 use crate::tensor::{Dim, Dims, PartialShape, Tensor, dims_from, element_count};
 
 pub const OPS: &[Op] = &[
-    Op::new("Pad", pad_shape, pad),
-    Op::new("PadV2", pad_shape, pad),
-    Op::new("MirrorPad", pad_shape, mirror_pad),
-    Op::new("MirrorPadGrad", pad_shape, mirror_pad_grad).widening_halves(true),
+    Op::new("Pad", pad_shape, pad).gradient(pad_gradient),
+    Op::new("PadV2", pad_shape, pad).gradient(pad_gradient),
+    Op::new("MirrorPad", pad_shape, mirror_pad)
+        .gradient(|node| node.give(node.sibling("MirrorPadGrad", [node.grad(), node.input(1)]))),
+    Op::new("MirrorPadGrad", pad_shape, mirror_pad_grad)
+        .widening_halves(true)
+        .gradient(|node| node.give(node.sibling("MirrorPad", [node.grad(), node.input(1)]))),
 ];
 
 /// Each axis's margins, before and after.
@@ -104,4 +107,11 @@ fn mirror_pad_grad(setup: &Setup) -> Result<Kernel> {
         add_rows(&mut output, Routes::to(&mirror.rows, mirror.width), gradient);
         Ok(output)
     })
+}
+
+/// As in Python, the value that fills the margins has no gradient.
+fn pad_gradient(node: &Backward) -> Result<()> {
+    let [input, paddings] = node.inputs();
+    let before = paddings.op("GatherV2", (0, 1));
+    node.give(node.grad().op("Slice", [before, input.shape_as(paddings.dtype())]))
 }

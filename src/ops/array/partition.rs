@@ -2,14 +2,14 @@
 
 use crate::compute::rows::{Fold, Routes, indices, positions, put, take};
 use crate::error::Result;
-use crate::op::{Inference, Inputs, Kernel, Op, Setup, kernel};
+use crate::op::{Backward, Inference, Inputs, Kernel, Op, Setup, kernel};
 use crate::ops::shapes::{after_prefix, concrete, row_shape, rows_of, unchanged};
 use crate::tensor::{Dim, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::new("DynamicPartition", partition_shape, partition),
-    Op::new("DynamicStitch", stitch_shape, stitch),
-    Op::new("ParallelDynamicStitch", stitch_shape, stitch),
+    Op::new("DynamicPartition", partition_shape, partition).gradient(partition_gradient),
+    Op::new("DynamicStitch", stitch_shape, stitch).gradient(stitch_gradient),
+    Op::new("ParallelDynamicStitch", stitch_shape, stitch).gradient(stitch_gradient),
     Op::new("InplaceUpdate", unchanged, inplace_update),
     Op::new("InplaceAdd", unchanged, inplace_add).widening_halves(true),
 ];
@@ -34,6 +34,14 @@ fn partition(setup: &Setup) -> Result<Kernel> {
         };
         members.into_iter().map(part).collect::<Result<Vec<_>>>()
     })
+}
+
+/// Deals out the rows' numbers in the same way, to learn where each row came from.
+fn partition_gradient(node: &Backward) -> Result<()> {
+    let [data, parts] = node.inputs();
+    let origins = node.sibling("DynamicPartition", [node.range(parts.size()).reshape(parts.shape()), parts]);
+    let origins = Vec::from_iter((0..node.forward.outputs.len()).map(|part| origins.output(part)));
+    node.give(node.op("DynamicStitch", (origins, node.all_grads())).reshape(data.shape()))
 }
 
 /// The shape of a row, given the shapes of all the indices and then of all the data.
@@ -66,6 +74,24 @@ fn stitch(_: &Setup) -> Result<Kernel> {
         }
         Ok(output)
     })
+}
+
+/// A row that a later one replaced gets zeros. Stitching the rows' numbers shows which those are.
+fn stitch_gradient(node: &Backward) -> Result<()> {
+    let (grad, mut places) = (node.grad(), node.all_inputs());
+    let data = places.split_off(places.len() / 2);
+    let mut next = node.literal(0);
+    let numbers = Vec::from_iter(places.iter().map(|places| {
+        let first = next;
+        next = next + places.size();
+        first.op("Range", (next, 1)).reshape(places.shape())
+    }));
+    let survivors = node.op("DynamicStitch", (places.clone(), numbers.clone()));
+    let gradients = places.iter().zip(numbers).zip(&data).map(|((&places, numbers), data)| {
+        let survives = survivors.gather(places).equal(numbers);
+        survives.extended_to(data.rank()).select(grad.gather(places), 0)
+    });
+    node.give_from(data.len(), Vec::from_iter(gradients))
 }
 
 /// The rows that an in-place op changes. Their numbers wrap around.

@@ -4,12 +4,12 @@ use crate::compute::copy::{self, Layout, extract};
 use crate::compute::elementwise::broadcast_shape;
 use crate::compute::grid::strides_of;
 use crate::error::Result;
-use crate::op::{Inference, Kernel, Op, Setup, kernel};
-use crate::tensor::{Dim, Dims, PartialShape, Tensor};
+use crate::op::{Backward, Inference, Kernel, Op, Setup, kernel};
+use crate::tensor::{DType, Dim, Dims, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::new("Tile", tile_shape, tile),
-    Op::new("BroadcastTo", broadcast_to_shape, broadcast_to),
+    Op::new("Tile", tile_shape, tile).gradient(tile_gradient),
+    Op::new("BroadcastTo", broadcast_to_shape, broadcast_to).gradient(|node| node.give_summed(0, node.grad())),
     Op::new("BroadcastArgs", broadcast_args_shape, broadcast_args),
     Op::new("BroadcastGradientArgs", broadcast_gradient_args_shape, broadcast_gradient_args),
 ];
@@ -34,6 +34,13 @@ fn tile(_: &Setup) -> Result<Kernel> {
         let tiled = extract(input, &counts, Layout { start: 0, strides: &strides })?;
         tiled.reshaped(&axes().map(|(multiple, size)| multiple * size).collect::<Dims>())
     })
+}
+
+/// Splits each axis in two, one that counts the copies and one within a copy, and sums over the first.
+fn tile_gradient(node: &Backward) -> Result<()> {
+    let [input, copies] = node.inputs();
+    let split = node.columns([copies.converted(DType::I32), input.shape()]).flatten();
+    node.give(node.grad().reshape(split).sum(node.range(input.rank()) * 2))
 }
 
 fn broadcast_to_shape(node: &mut Inference) -> Result<()> {

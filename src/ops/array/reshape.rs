@@ -1,7 +1,7 @@
 //! Ops that read or change a tensor's shape, and leave its elements alone.
 
 use crate::error::Result;
-use crate::op::{Inference, Kernel, Op, Setup, kernel};
+use crate::op::{Backward, Inference, Kernel, Op, Setup, kernel};
 use crate::ops::shapes::{concrete, resolve_axis};
 use crate::tensor::{Dim, PartialShape, Tensor};
 
@@ -10,10 +10,11 @@ pub const OPS: &[Op] = &[
     Op::new("ShapeN", shape_shape, shape),
     Op::new("Size", |node| measure_shape(node, node.shape(0).element_count()), |setup| measure(setup, Tensor::len)),
     Op::new("Rank", |node| measure_shape(node, node.shape(0).rank().into()), |setup| measure(setup, Tensor::rank)),
-    Op::new("Reshape", reshape_shape, reshape).reshaping(),
-    Op::new("ExpandDims", expand_dims_shape, expand_dims).reshaping(),
+    Op::new("Reshape", reshape_shape, reshape).reshaping().gradient(reshape_back),
+    Op::new("ExpandDims", expand_dims_shape, expand_dims).reshaping().gradient(reshape_back),
     Op::new("Squeeze", |node| node.set(0, squeezed(node.shape(0), &node.attr::<Vec<_>>("squeeze_dims")?)?), squeeze)
-        .reshaping(),
+        .reshaping()
+        .gradient(reshape_back),
 ];
 
 fn shape_shape(node: &mut Inference) -> Result<()> {
@@ -133,4 +134,8 @@ fn squeeze(setup: &Setup) -> Result<Kernel> {
         let shape = concrete([&inputs[0]], |[shape]| squeezed(shape, &axes))?;
         inputs.take(0).reshaped(&shape)
     })
+}
+
+fn reshape_back(node: &Backward) -> Result<()> {
+    node.give(node.grad().reshape(node.input(0).shape()))
 }

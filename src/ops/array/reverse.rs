@@ -9,10 +9,15 @@ use crate::ops::shapes::{around, concrete, resolve_axis, with_size};
 use crate::tensor::{Dims, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::new("Reverse", reverse_shape, reverse),
-    Op::new("ReverseV2", reverse_shape, reverse).carrying(Carries::FirstInput),
-    Op::new("ReverseSequence", reverse_sequence_shape, reverse_sequence),
-    Op::new("Roll", roll_shape, roll),
+    Op::new("Reverse", reverse_shape, reverse)
+        .gradient(|node| node.give(node.sibling("Reverse", [node.grad(), node.input(1)]))),
+    Op::new("ReverseV2", reverse_shape, reverse)
+        .carrying(Carries::FirstInput)
+        .gradient(|node| node.give(node.sibling("ReverseV2", [node.grad(), node.input(1)]))),
+    Op::new("ReverseSequence", reverse_sequence_shape, reverse_sequence)
+        .gradient(|node| node.give(node.sibling("ReverseSequence", [node.grad(), node.input(1)]))),
+    Op::new("Roll", roll_shape, roll)
+        .gradient(|node| node.give(node.grad().op("Roll", [-node.input(1), node.input(2)]))),
 ];
 
 /// The axes that a vector of flags, or of numbers, names.

@@ -1,5 +1,6 @@
 //! Where values enter a graph.
 
+use super::identity::{pass_back, pass_on};
 use crate::error::Result;
 use crate::op::{Inference, Kernel, Op, Setup, TensorAttr, kernel};
 use crate::ops::shapes::same_input;
@@ -8,7 +9,7 @@ use crate::tensor::PartialShape;
 pub const OPS: &[Op] = &[
     Op::new("Const", const_shape, constant),
     Op::new("Placeholder", declared_shape, placeholder).varying(),
-    Op::new("PlaceholderWithDefault", default_shape, super::identity::pass_on).forwarding(same_input).varying(),
+    Op::new("PlaceholderWithDefault", default_shape, pass_on).forwarding(same_input).varying().gradient(pass_back),
 ];
 
 fn const_shape(node: &mut Inference) -> Result<()> {

@@ -3,15 +3,20 @@
 use crate::compute::copy::{Layout, extract};
 use crate::compute::grid::strides_of;
 use crate::error::Result;
-use crate::op::{Carries, Inference, Kernel, Op, Setup, kernel};
+use crate::op::{Backward, Carries, Inference, Kernel, Op, Setup, kernel};
 use crate::ops::shapes::{resolve_axis, scalar_integer, with_size, without_axis};
-use crate::tensor::{Dim, Dims, PartialShape, Tensor};
+use crate::tensor::{DType, Dim, Dims, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::new("Slice", slice_shape, slice).carrying(Carries::FirstInput),
-    Op::new("Split", split_shape, split),
-    Op::new("SplitV", split_v_shape, split_v).carrying(Carries::FirstInput),
-    Op::new("Unpack", unpack_shape, unpack).carrying(Carries::FirstInput),
+    Op::new("Slice", slice_shape, slice).carrying(Carries::FirstInput).gradient(slice_gradient),
+    Op::new("Split", split_shape, split)
+        .gradient(|node| node.give_from(1, node.concat(node.all_grads(), node.input(0)))),
+    Op::new("SplitV", split_v_shape, split_v)
+        .carrying(Carries::FirstInput)
+        .gradient(|node| node.give(node.concat(node.all_grads(), node.input(2)))),
+    Op::new("Unpack", unpack_shape, unpack)
+        .carrying(Carries::FirstInput)
+        .gradient(|node| node.give(node.sibling("Pack", node.all_grads()))),
 ];
 
 /// The box of `shape` whose first corner is at `begin`. It must lie in `source`.
@@ -41,6 +46,12 @@ fn slice_shape(node: &mut Inference) -> Result<()> {
     let known = |values: &[Option<i64>], axis: usize| values.get(axis).copied().flatten();
     let sizes = (0..rank).map(|axis| slice_size(input.dim(axis as isize), known(&begin, axis), known(&count, axis)));
     node.set(0, sizes.collect::<Result<PartialShape>>()?)
+}
+
+fn slice_gradient(node: &Backward) -> Result<()> {
+    let before = node.input(1).converted(DType::I32);
+    let after = node.input(0).shape() - node.output(0).shape() - before;
+    node.give(node.grad().op("Pad", node.columns([before, after])))
 }
 
 fn slice(_: &Setup) -> Result<Kernel> {

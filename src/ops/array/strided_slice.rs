@@ -5,14 +5,17 @@ use smallvec::SmallVec;
 use crate::compute::copy::{Layout, broadcast_to, copy_region, extract};
 use crate::compute::grid::strides_of;
 use crate::error::Result;
-use crate::op::{Carries, Inference, Kernel, NodeView, Op, Setup, kernel};
+use crate::op::{Backward, Carries, Expr, Inference, Kernel, NodeView, Op, Setup, kernel};
 use crate::ops::shapes::unchanged;
 use crate::tensor::{Dim, Dims, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::new("StridedSlice", strided_slice_shape, strided_slice).carrying(Carries::FirstInput),
-    Op::new("StridedSliceGrad", |node| node.set(0, node.shape_in(0, "the shape")?), strided_slice_grad),
-    Op::new("TensorStridedSliceUpdate", unchanged, strided_slice_update),
+    Op::new("StridedSlice", strided_slice_shape, strided_slice)
+        .carrying(Carries::FirstInput)
+        .gradient(strided_slice_gradient),
+    Op::new("StridedSliceGrad", |node| node.set(0, node.shape_in(0, "the shape")?), strided_slice_grad)
+        .gradient(|node| node.give_from(4, node.sibling("StridedSlice", (node.grad(), bounds(node))))),
+    Op::new("TensorStridedSliceUpdate", unchanged, strided_slice_update).gradient(update_gradient),
 ];
 
 /// Bit `i` of each mask is about entry `i` of begin, end and strides.
@@ -202,4 +205,21 @@ fn strided_slice_update(setup: &Setup) -> Result<Kernel> {
         let mut output = inputs.take(0).into_unique()?;
         region.assign(&mut output, &inputs[4]).map(|()| output)
     })
+}
+
+/// The beginnings, the ends and the strides.
+fn bounds<'a>(node: &Backward<'a>) -> [Expr<'a>; 3] {
+    [1, 2, 3].map(|input| node.input(input))
+}
+
+fn strided_slice_gradient(node: &Backward) -> Result<()> {
+    let shape = node.input(0).shape_as(node.attr("Index")?);
+    node.give(node.sibling("StridedSliceGrad", (shape, bounds(node), node.grad())))
+}
+
+fn update_gradient(node: &Backward) -> Result<()> {
+    let (grad, value) = (node.grad(), node.input(4));
+    let slice = node.sibling("StridedSlice", (grad, bounds(node)));
+    node.give(node.sibling("TensorStridedSliceUpdate", (grad, bounds(node), value.zeros_like())))?;
+    node.give_from(4, slice.summed_to(value.shape(), slice.op("Shape", ())))
 }

@@ -2,14 +2,17 @@
 
 use crate::compute::copy;
 use crate::error::Result;
-use crate::op::{Inference, Kernel, NodeView, Op, Setup, kernel};
+use crate::op::{Backward, Inference, Kernel, NodeView, Op, Setup, kernel};
 use crate::ops::math::conjugate;
 use crate::ops::shapes::resolve_axis;
 use crate::tensor::{Dims, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::new("Transpose", transpose_shape, transpose).forwarding(keeps_order),
-    Op::new("ConjugateTranspose", transpose_shape, conjugate_transpose),
+    Op::new("Transpose", transpose_shape, transpose)
+        .forwarding(keeps_order)
+        .gradient(|node| transpose_gradient(node, "Transpose")),
+    Op::new("ConjugateTranspose", transpose_shape, conjugate_transpose)
+        .gradient(|node| transpose_gradient(node, "ConjugateTranspose")),
 ];
 
 /// The order of a tensor's axes that `order` spells.
@@ -42,4 +45,9 @@ fn transpose(_: &Setup) -> Result<Kernel> {
 
 fn conjugate_transpose(_: &Setup) -> Result<Kernel> {
     kernel(|inputs| conjugate(copy::transpose(&inputs[0], &permutation(&inputs[1], inputs[0].rank())?)?))
+}
+
+fn transpose_gradient(node: &Backward, op: &'static str) -> Result<()> {
+    let [input, order] = node.inputs();
+    node.give(node.grad().op(op, order.resolved_in(input).op("InvertPermutation", ())))
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::access::{as_missing, held_dtype, held_shape, read, same_variable};
 use super::reference::variable;
 use crate::error::Result;
-use crate::op::{Fact, Inference, Kernel, NodeView, Op, Setup, kernel};
-use crate::ops::array::gather::{gather, gathered_shape};
+use crate::op::{Backward, Fact, Inference, Kernel, NodeView, Op, Setup, kernel};
+use crate::ops::array::gather::{gather, gathered_shape, give_rows, ungathered};
 use crate::ops::array::gather_nd::{gather_nd, gathered_nd_shape};
 use crate::ops::shapes::{scalar, unknown};
 use crate::resource::{self, Variable};
@@ -14,11 +14,11 @@ use crate::tensor::{PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
     Op::new("VarHandleOp", handle_shape, handle).session_constant(|node| !is_anonymous(node)),
-    Op::new("ReadVariableOp", same_variable, read_whole).only_reading(),
+    Op::new("ReadVariableOp", same_variable, read_whole).only_reading().gradient(|node| node.pass(0, 0)),
     Op::new("VarIsInitializedOp", scalar, is_initialized).only_reading(),
     Op::new("DisableCopyOnRead", unknown, |_| kernel(|_| Ok(()))).only_reading(),
     Op::new("VariableShape", sizes_shape, sizes).only_reading(),
-    Op::new("ResourceGather", gather_shape, read_slices).only_reading(),
+    Op::new("ResourceGather", gather_shape, read_slices).only_reading().gradient(gather_gradient),
     Op::new("ResourceGatherNd", gather_nd_shape, read_nd_slices).only_reading(),
     Op::new("DestroyResourceOp", unknown, destroy),
 ];
@@ -77,6 +77,13 @@ fn gather_shape(node: &mut Inference) -> Result<()> {
 fn read_slices(setup: &Setup) -> Result<Kernel> {
     let (dtype, axis) = (held_dtype(setup)?, batch_axes(setup)?);
     kernel(move |inputs| gather(&read(&inputs[0], dtype).map_err(as_missing)?, &inputs[1], axis, axis))
+}
+
+fn gather_gradient(node: &Backward) -> Result<()> {
+    match node.attr::<i64>("batch_dims")? {
+        0 => give_rows(node),
+        axis => node.give(ungathered(node.grad(), node.inputs(), node.literal(axis), node.literal(axis))),
+    }
 }
 
 fn gather_nd_shape(node: &mut Inference) -> Result<()> {
