@@ -1,5 +1,6 @@
 //! Batch normalisation: each channel is shifted and scaled by its own statistics, or by given ones.
 
+use super::batch_norm_gradient::{backward_gradient, forward_gradient};
 use super::bias::sum_channels;
 use super::sliding::has_channels_last;
 use crate::compute::elementwise::{Formula, Function, Program};
@@ -8,12 +9,16 @@ use crate::op::{Inference, Inputs, Kernel, NodeView, Op, Setup, kernel};
 use crate::tensor::{DType, Dim, Dims, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::new("FusedBatchNorm", forward_shape, forward),
-    Op::new("FusedBatchNormV2", forward_shape, forward).widening_halves(true),
-    Op::new("FusedBatchNormV3", forward_shape, forward).widening_halves(true),
-    Op::new("FusedBatchNormGrad", gradient_shape, gradient),
-    Op::new("FusedBatchNormGradV2", gradient_shape, gradient).widening_halves(true),
-    Op::new("FusedBatchNormGradV3", gradient_shape, gradient).widening_halves(true),
+    Op::new("FusedBatchNorm", forward_shape, forward).gradient(|node| forward_gradient(node, "FusedBatchNormGrad")),
+    Op::new("FusedBatchNormV2", forward_shape, forward)
+        .widening_halves(true)
+        .gradient(|node| forward_gradient(node, "FusedBatchNormGradV2")),
+    Op::new("FusedBatchNormV3", forward_shape, forward)
+        .widening_halves(true)
+        .gradient(|node| forward_gradient(node, "FusedBatchNormGradV3")),
+    Op::new("FusedBatchNormGrad", backward_shape, backward).gradient(backward_gradient),
+    Op::new("FusedBatchNormGradV2", backward_shape, backward).widening_halves(true).gradient(backward_gradient),
+    Op::new("FusedBatchNormGradV3", backward_shape, backward).widening_halves(true).gradient(backward_gradient),
 ];
 
 /// The shape of `images` and the number of channels, given the inputs that hold one value for each.
@@ -43,7 +48,7 @@ fn forward_shape(node: &mut Inference) -> Result<()> {
     node.set(0, shape)
 }
 
-fn gradient_shape(node: &mut Inference) -> Result<()> {
+fn backward_shape(node: &mut Inference) -> Result<()> {
     let (shape, channels) = static_sizes(node, &node.shape(0).merge(node.shape(1))?, 2..5)?;
     node.set_all([0usize])?;
     (1..3).try_for_each(|output| node.set(output, [channels]))?;
@@ -149,7 +154,7 @@ fn forward(setup: &Setup) -> Result<Kernel> {
     })
 }
 
-fn gradient(setup: &Setup) -> Result<Kernel> {
+fn backward(setup: &Setup) -> Result<Kernel> {
     let normalizer = Normalizer::new(setup)?;
     kernel(move |inputs| {
         let (gradient, x, channels) = (&inputs[0], &inputs[1], normalizer.channels(inputs, 2..5)?);

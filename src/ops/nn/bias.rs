@@ -9,13 +9,19 @@ use crate::tensor::{Dim, Dims, PartialShape, Tensor};
 pub const OPS: &[Op] = &[
     bias_add("BiasAdd"),
     bias_add("BiasAddV1"),
-    Op::new("BiasAddGrad", gradient_shape, gradient).widening_halves(true),
+    Op::new("BiasAddGrad", sums_shape, sums)
+        .widening_halves(true)
+        .gradient(|node| node.give(node.sibling("BiasAdd", [node.input(0).zeros_like(), node.grad()]))),
 ];
 
 const fn bias_add(name: &'static str) -> Op {
     Op::elementwise(name, binary!([numbers], T::plus))
         .with_shape(bias_add_shape)
         .fusable_if(is_plain_sum, add_to_channels)
+        .gradient(|node| {
+            let grad = node.grad();
+            node.give([grad, node.sibling("BiasAddGrad", grad)])
+        })
 }
 
 /// The axis of the channels, in a tensor of `rank`.
@@ -61,12 +67,12 @@ fn add_to_channels(setup: &Setup) -> Result<Kernel> {
     })
 }
 
-fn gradient_shape(node: &mut Inference) -> Result<()> {
+fn sums_shape(node: &mut Inference) -> Result<()> {
     let shape = node.shape(0).with_rank_at_least(2, "the gradient")?;
     node.set(0, [shape.dim(if has_channels_first(node)? { 1 } else { -1 })])
 }
 
-fn gradient(setup: &Setup) -> Result<Kernel> {
+fn sums(setup: &Setup) -> Result<Kernel> {
     let channels_first = has_channels_first(setup)?;
     with_dtype!(setup.dtype(0), T in [numbers] => kernel(move |inputs| sum_channels::<T>(&inputs[0], channels_first)))
 }

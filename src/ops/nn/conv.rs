@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
+use super::conv_gradient::convolution_gradient;
 use super::sliding::{Sliding, has_channels_last, spatial_axes};
 use crate::compute::conv::{PackedFilter, convolve};
 use crate::compute::copy::broadcast_to;
@@ -18,13 +19,14 @@ use crate::tensor::{DType, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
     convolution("Conv", conv_shape, conv),
-    convolution("Conv2D", conv_shape, conv),
-    convolution("Conv3D", conv_shape, conv),
+    convolution("Conv2D", conv_shape, conv).gradient(convolution_gradient),
+    convolution("Conv3D", conv_shape, conv).gradient(convolution_gradient),
     convolution(
         "DepthwiseConv2dNative",
         depthwise_shape,
         |setup| with_dtype!(setup.dtype(0), T in [floats] => depthwise::<T>(setup)),
-    ),
+    )
+    .gradient(convolution_gradient),
 ];
 
 const fn convolution(name: &'static str, shape: ShapeFn, kernel: KernelFn) -> Op {

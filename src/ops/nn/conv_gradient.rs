@@ -12,17 +12,21 @@ use crate::compute::number::Real;
 use crate::compute::pooling::Windows;
 use crate::compute::reduce::reduce;
 use crate::error::Result;
-use crate::op::{Inference, Kernel, NodeView, Op, Setup, kernel};
+use crate::op::{Backward, Inference, Kernel, NodeView, Op, Setup, kernel};
 use crate::resource::Prepared;
 use crate::tensor::{DType, Dim, Dims, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::new("Conv2DBackpropInput", input_shape, of_input).widening_halves(true),
-    Op::new("Conv3DBackpropInputV2", input_shape, of_input).widening_halves(true),
-    Op::new("DepthwiseConv2dNativeBackpropInput", input_shape, of_input).widening_halves(true),
-    Op::new("Conv2DBackpropFilter", filter_shape, of_filter).widening_halves(true),
-    Op::new("Conv3DBackpropFilterV2", filter_shape, of_filter).widening_halves(true),
-    Op::new("DepthwiseConv2dNativeBackpropFilter", filter_shape, of_filter).widening_halves(true),
+    Op::new("Conv2DBackpropInput", input_shape, of_input).widening_halves(true).gradient(of_input_gradient),
+    Op::new("Conv3DBackpropInputV2", input_shape, of_input).widening_halves(true).gradient(of_input_gradient),
+    Op::new("DepthwiseConv2dNativeBackpropInput", input_shape, of_input)
+        .widening_halves(true)
+        .gradient(of_input_gradient),
+    Op::new("Conv2DBackpropFilter", filter_shape, of_filter).widening_halves(true).gradient(of_filter_gradient),
+    Op::new("Conv3DBackpropFilterV2", filter_shape, of_filter).widening_halves(true).gradient(of_filter_gradient),
+    Op::new("DepthwiseConv2dNativeBackpropFilter", filter_shape, of_filter)
+        .widening_halves(true)
+        .gradient(of_filter_gradient),
 ];
 
 /// The convolution that is being differentiated.
@@ -178,4 +182,36 @@ fn of_filter(setup: &Setup) -> Result<Kernel> {
     with_dtype!(setup.dtype(0), T in [floats] => {
         kernel(move |inputs| run::<T>(&forward, &inputs[0], &inputs[1].to_dims("filter_sizes")?, &inputs[2]))
     })
+}
+
+/// The node's kind of convolution, and the ops for the gradients of its input and of its filter. Each of the three is
+/// bilinear, and has the other two as its gradients.
+fn relatives(node: &Backward) -> [&'static str; 3] {
+    match node.forward.op {
+        op if op.starts_with("Conv2D") => ["Conv2D", "Conv2DBackpropInput", "Conv2DBackpropFilter"],
+        op if op.starts_with("Conv3D") => ["Conv3D", "Conv3DBackpropInputV2", "Conv3DBackpropFilterV2"],
+        _ => ["DepthwiseConv2dNative", "DepthwiseConv2dNativeBackpropInput", "DepthwiseConv2dNativeBackpropFilter"],
+    }
+}
+
+pub fn convolution_gradient(node: &Backward) -> Result<()> {
+    let ([_, of_input, of_filter], grad, [input, filter]) = (relatives(node), node.grad(), node.inputs());
+    node.give([
+        node.sibling(of_input, [input.shape(), filter, grad]),
+        node.sibling(of_filter, [input, filter.shape(), grad]),
+    ])
+}
+
+fn of_input_gradient(node: &Backward) -> Result<()> {
+    let ([convolution, _, of_filter], grad, [_, filter, upstream]) = (relatives(node), node.grad(), node.inputs());
+    node.give_from(
+        1,
+        [node.sibling(of_filter, [grad, filter.shape(), upstream]), node.sibling(convolution, [grad, filter])],
+    )
+}
+
+fn of_filter_gradient(node: &Backward) -> Result<()> {
+    let ([convolution, of_input, _], grad, [input, _, upstream]) = (relatives(node), node.grad(), node.inputs());
+    node.give(node.sibling(of_input, [input.shape(), grad, upstream]))?;
+    node.give_from(2, node.sibling(convolution, [input, grad]))
 }

@@ -4,22 +4,25 @@ use super::ctc_beam::{add_logarithms, search};
 use super::softmax::normalized;
 use crate::compute::number::Real;
 use crate::error::{Code, Result};
-use crate::op::{Inference, Kernel, NodeView, Op, Setup, kernel};
+use crate::op::{Backward, Inference, Kernel, NodeView, Op, Setup, kernel};
 use crate::pool;
 use crate::tensor::{Dim, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::new("CTCLoss", loss_shape, |setup| with_dtype!(setup.dtype(0), T in [floats] => loss::<T>(setup))),
+    Op::new("CTCLoss", loss_shape, |setup| with_dtype!(setup.dtype(0), T in [floats] => loss::<T>(setup)))
+        .gradient(loss_gradient),
     Op::new(
         "CTCGreedyDecoder",
         decoder_shape,
         |setup| with_dtype!(setup.dtype(0), T in [floats] => greedy::<T>(setup)),
-    ),
+    )
+    .stopping_gradients(),
     Op::new(
         "CTCBeamSearchDecoder",
         decoder_shape,
         |setup| with_dtype!(setup.dtype(0), T in [floats] => beam::<T>(setup)),
-    ),
+    )
+    .stopping_gradients(),
 ];
 
 fn static_sizes(node: &NodeView) -> Result<[Dim; 3]> {
@@ -248,4 +251,10 @@ fn beam<T: Real>(setup: &Setup) -> Result<Kernel> {
         })?;
         decoded(&paths, count)
     })
+}
+
+/// The second output is the loss's slope. No op gives the slope of that.
+fn loss_gradient(node: &Backward) -> Result<()> {
+    let slope = node.op("PreventGradient", node.output(1)).with("message", "CTCLoss has no second derivative");
+    node.give(node.grad().expand_dims(1) * slope)
 }

@@ -4,16 +4,19 @@ use super::sliding::Sliding;
 use crate::compute::number::Ordered;
 use crate::compute::pooling::Windows;
 use crate::error::Result;
-use crate::op::{Inference, Inputs, Kernel, Op, Setup, kernel};
+use crate::op::{AttrValue, Backward, Expr, Inference, Inputs, Kernel, Op, Setup, kernel};
 use crate::ops::shapes::unchanged;
 use crate::pool;
-use crate::tensor::Tensor;
+use crate::tensor::{DType, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::new("Dilation2D", dilation_shape, dilation).widening_halves(true),
-    Op::new("Dilation2DBackpropInput", unchanged, |setup| gradient(setup, 0)).widening_halves(true),
-    Op::new("Dilation2DBackpropFilter", |node| node.set(0, node.shape(1)), |setup| gradient(setup, 1))
-        .widening_halves(true),
+    Op::new("Dilation2D", dilation_shape, dilation).widening_halves(true).gradient(dilation_gradient),
+    Op::new("Dilation2DBackpropInput", unchanged, |setup| backward(setup, 0))
+        .widening_halves(true)
+        .gradient(|node| pick_at_maxima(node, windows_of(node, node.grad())?)),
+    Op::new("Dilation2DBackpropFilter", |node| node.set(0, node.shape(1)), |setup| backward(setup, 1))
+        .widening_halves(true)
+        .gradient(|node| pick_at_maxima(node, taps_of(node, node.grad()))),
 ];
 
 fn dilation_shape(node: &mut Inference) -> Result<()> {
@@ -67,7 +70,7 @@ fn track<T: Ordered>(maxima: &mut [T], places: &mut [usize], input: &[T], filter
 }
 
 /// The gradient of input number `operand`: each window's goes to the pixel, or the tap, of its first maximum.
-fn gradient(setup: &Setup, operand: usize) -> Result<Kernel> {
+fn backward(setup: &Setup, operand: usize) -> Result<Kernel> {
     fn run<T: Ordered>([input, filter, gradient]: [&[T]; 3], windows: &Windows, operand: usize, sums: &mut [T]) {
         let channels = windows.channels;
         let (mut maxima, mut places) = (vec![T::LOWEST; channels], vec![0; channels]);
@@ -98,4 +101,36 @@ fn gradient(setup: &Setup, operand: usize) -> Result<Kernel> {
         }
         Ok(sums)
     }))
+}
+
+fn dilation_gradient(node: &Backward) -> Result<()> {
+    let inputs = (node.inputs::<2>(), node.grad());
+    node.give(["Dilation2DBackpropInput", "Dilation2DBackpropFilter"].map(|op| node.sibling(op, inputs)))
+}
+
+/// A tensor like the filter, as `[taps, channels]`.
+fn taps_of<'a>(node: &Backward<'a>, values: Expr<'a>) -> Expr<'a> {
+    let filter = node.input(1);
+    values.reshape(values.sketch.stack([filter.dim(0) * filter.dim(1), filter.dim(2)]))
+}
+
+/// The windows of a tensor like the input, as `[batch, rows, columns, taps, channels]`, with zeros in the padding.
+fn windows_of<'a>(node: &Backward<'a>, images: Expr<'a>) -> Result<Expr<'a>> {
+    let (filter, sketch) = (node.input(1), images.sketch);
+    let [Some(rows), Some(columns)] = [0, 1].map(|axis| filter.static_shape().dim(axis).get()) else {
+        return Err(error!(Unimplemented, "the second gradient of a dilation needs a filter of known size"));
+    };
+    let sizes = AttrValue::from_iter([1, rows as i64, columns as i64, 1]);
+    let shape = sketch.concat([node.input(2).shape().ending_at(3), sketch.stack((rows * columns, filter.dim(2)))], 0);
+    Ok(node.sibling("ExtractImagePatches", images).with("ksizes", sizes).reshape(shape))
+}
+
+/// The gradient of a gradient op: of `values`, which have one for each tap, those at each window's first maximum.
+fn pick_at_maxima<'a>(node: &Backward<'a>, values: Expr<'a>) -> Result<()> {
+    let [input, filter] = node.inputs();
+    let is_padding = windows_of(node, input.sketch.ones(input.shape(), input.dtype()))?.equal(0);
+    let sums = is_padding.select(f64::NEG_INFINITY, windows_of(node, input)? + taps_of(node, filter));
+    let winners = sums.op("ArgMax", 3).with("output_type", DType::I32).expand_dims(3);
+    let is_winner = winners.equal(node.range(filter.dim(0) * filter.dim(1)).expand_dims(1));
+    node.give([input.zeros_like(), filter.zeros_like(), is_winner.select(values, 0).sum(3)])
 }

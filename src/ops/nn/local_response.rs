@@ -4,13 +4,15 @@ use crate::compute::math::{exp, ln};
 use crate::compute::reduce::accumulate;
 use crate::compute::simd::Fma;
 use crate::error::Result;
-use crate::op::{Inference, Inputs, Kernel, NodeView, Op, Setup, kernel};
+use crate::op::{Attrs, Backward, Inference, Inputs, Kernel, Op, Setup, kernel};
 use crate::pool;
 use crate::tensor::{PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::new("LRN", images_shape, forward).widening_halves(true),
-    Op::new("LRNGrad", images_shape, gradient).widening_halves(true),
+    Op::new("LRN", images_shape, forward)
+        .widening_halves(true)
+        .gradient(|node| node.give(node.sibling("LRNGrad", [node.grad(), node.input(0), node.output(0)]))),
+    Op::new("LRNGrad", images_shape, backward).widening_halves(true).gradient(backward_gradient),
 ];
 
 fn images_shape(node: &mut Inference) -> Result<()> {
@@ -26,9 +28,9 @@ struct Response {
 }
 
 impl Response {
-    fn of(node: &NodeView) -> Result<Self> {
-        let (radius, bias) = (node.attr("depth_radius")?, node.attr("bias")?);
-        Ok(Self { radius, bias, alpha: node.attr("alpha")?, beta: node.attr("beta")? })
+    fn of(attrs: &Attrs) -> Result<Self> {
+        let (radius, bias) = (attrs.get("depth_radius")?, attrs.get("bias")?);
+        Ok(Self { radius, bias, alpha: attrs.get("alpha")?, beta: attrs.get("beta")? })
     }
 
     /// Sums each value with its neighbours.
@@ -77,7 +79,7 @@ impl Response {
 }
 
 fn forward(setup: &Setup) -> Result<Kernel> {
-    let response = Response::of(setup)?;
+    let response = Response::of(setup.attrs)?;
     kernel(move |inputs| {
         let input = inputs[0].values::<f32>();
         response.by_pixels(inputs, |channels, start, [scratch, _], output| {
@@ -94,8 +96,8 @@ fn forward(setup: &Setup) -> Result<Kernel> {
     })
 }
 
-fn gradient(setup: &Setup) -> Result<Kernel> {
-    let response = Response::of(setup)?;
+fn backward(setup: &Setup) -> Result<Kernel> {
+    let response = Response::of(setup.attrs)?;
     kernel(move |inputs| {
         let (operands, pull) =
             ([0, 1, 2].map(|input| inputs[input].values::<f32>()), -2.0 * response.alpha * response.beta);
@@ -113,4 +115,20 @@ fn gradient(setup: &Setup) -> Result<Kernel> {
             });
         })
     })
+}
+
+/// Differentiates the sum that `backward` computes. Summing neighbours is a product with a band of ones.
+fn backward_gradient(node: &Backward) -> Result<()> {
+    let Response { radius, bias, alpha, beta } = Response::of(node.forward.attrs)?;
+    let ([bias, alpha, beta], grad, [gradient, x, y]) =
+        ([bias, alpha, beta].map(f64::from), node.grad(), node.inputs());
+    let (channels, pull) = (x.dim(3), -2.0 * alpha * beta);
+    let reach = channels.op("Minimum", radius.min(i32::MAX as usize));
+    let band = node.ones(node.stack([channels; 2]), x.dtype()).op("MatrixBandPart", [reach; 2]);
+    let gather = |values| node.op("BatchMatMulV2", [values, band]);
+    let norms = gather(x.square()) * alpha + bias;
+    let (damped, pulled) = (grad * norms.op("Pow", -beta), gather(grad * x) * pull / norms);
+    let of_norms = -gradient * (damped * beta + pulled * y) / norms;
+    let of_x = grad * gather(gradient * y / norms) * pull + x * gather(of_norms) * (2.0 * alpha);
+    node.give([damped + pulled * y, of_x, pulled * gradient])
 }

@@ -1,13 +1,13 @@
 //! Losses.
 
-use super::softmax::normalized;
+use super::softmax::{normalized, through_softmax};
 use crate::compute::copy::broadcast_to;
 use crate::compute::math::exp;
 use crate::compute::number::Real;
 use crate::compute::reduce::fold;
 use crate::compute::simd::Fma;
 use crate::error::Result;
-use crate::op::{Inference, Kernel, Op, Setup, kernel};
+use crate::op::{Backward, Expr, Inference, Kernel, Op, Setup, kernel};
 use crate::ops::shapes::{concrete, scalar};
 use crate::pool;
 use crate::tensor::{Dim, PartialShape, Tensor};
@@ -18,9 +18,12 @@ pub const OPS: &[Op] = &[
         scalar,
         |setup| with_dtype!(setup.dtype(0), T in [floats] => kernel(|inputs| half_energy::<T>(&inputs[0]))),
     )
-    .widening_halves(true),
-    Op::new("SoftmaxCrossEntropyWithLogits", dense_shape, dense).widening_halves(true),
-    Op::new("SparseSoftmaxCrossEntropyWithLogits", sparse_shape, sparse).widening_halves(true),
+    .widening_halves(true)
+    .gradient(|node| node.give(node.input(0) * node.grad())),
+    Op::new("SoftmaxCrossEntropyWithLogits", dense_shape, dense).widening_halves(true).gradient(dense_gradient),
+    Op::new("SparseSoftmaxCrossEntropyWithLogits", sparse_shape, sparse)
+        .widening_halves(true)
+        .gradient(|node| node.give(logits_gradient(node, node.input(0)))),
 ];
 
 fn half_energy<T: Real>(values: &Tensor) -> Result<Tensor> {
@@ -106,4 +109,16 @@ fn sparse(setup: &Setup) -> Result<Kernel> {
         places().for_each(|place| values[place] -= 1.0);
         Ok([loss, gradient])
     }))
+}
+
+/// The second output is the loss's slope. It has a gradient itself only when a gradient is differentiated.
+fn logits_gradient<'a>(node: &Backward<'a>, logits: Expr<'a>) -> Expr<'a> {
+    let of_loss = node.grad().expand_dims(1) * node.output(1);
+    if node.has_grad(1) { of_loss + through_softmax(node.grad_of(1), logits.op("Softmax", ())) } else { of_loss }
+}
+
+/// As in Python, the labels get nothing from the second output.
+fn dense_gradient(node: &Backward) -> Result<()> {
+    let logits = node.input(0).broadcast_to(node.output(1).shape());
+    node.give_broadcast([logits_gradient(node, logits), -node.grad().expand_dims(1) * logits.op("LogSoftmax", ())])
 }

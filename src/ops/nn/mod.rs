@@ -2,6 +2,7 @@
 
 mod activation;
 mod batch_norm;
+mod batch_norm_gradient;
 mod bias;
 mod conv;
 mod conv_gradient;

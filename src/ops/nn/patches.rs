@@ -5,11 +5,15 @@ use crate::compute::copy::{Layout, extract, pad};
 use crate::compute::grid::strides_of;
 use crate::compute::window::Span;
 use crate::error::Result;
-use crate::op::{Inference, Kernel, NodeView, Op, Setup, kernel};
+use crate::op::{Backward, Inference, Kernel, NodeView, Op, Setup, kernel};
 use crate::tensor::{Dim, Dims, Tensor, element_count};
 
-pub const OPS: &[Op] =
-    &[Op::new("ExtractImagePatches", patches_shape, patches), Op::new("ExtractVolumePatches", patches_shape, patches)];
+pub const OPS: &[Op] = &[
+    Op::new("ExtractImagePatches", patches_shape, patches)
+        .gradient(|node| patches_gradient(node, "ExtractImagePatches")),
+    Op::new("ExtractVolumePatches", patches_shape, patches)
+        .gradient(|node| patches_gradient(node, "ExtractVolumePatches")),
+];
 
 fn window(node: &NodeView) -> Result<(Sliding, Dims)> {
     let sliding = Sliding::of(node, spatial_axes(node))?;
@@ -46,4 +50,14 @@ fn patches(setup: &Setup) -> Result<Kernel> {
         shape[taps.len() + 1] = element_count(&region[taps.len() + 1..])?;
         extract(&padded, &region, Layout { start: 0, strides: &strides })?.reshaped(&shape)
     })
+}
+
+/// The patches of the pixels' numbers say where each value came from. The numbers start at one, as padding is zero.
+fn patches_gradient(node: &Backward, op: &'static str) -> Result<()> {
+    let input = node.input(0);
+    let (pixels, channels) = (input.shape().ending_at(-1), node.stack(input.dim(-1)));
+    let count = pixels.product();
+    let origins = node.sibling(op, (node.range(count) + 1).reshape(pixels).expand_dims(-1)) - 1;
+    let grad = node.grad().reshape(node.concat([origins.op("Shape", ()), channels], 0));
+    node.give(grad.op("UnsortedSegmentSum", [origins, count]).reshape(input.shape()))
 }

@@ -9,17 +9,29 @@ use crate::compute::number::{Ordered, Real};
 use crate::compute::pooling::Windows;
 use crate::compute::reduce::{accumulate, reduce};
 use crate::error::Result;
-use crate::op::{Inference, Inputs, Kernel, NodeView, Op, Setup, kernel};
+use crate::op::{Backward, Inference, Inputs, Kernel, NodeView, Op, Setup, kernel};
 use crate::tensor::{Dim, Dims, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::new("MaxPool", pool_shape, max_pool).widening_halves(true),
-    Op::new("MaxPoolV2", pool_shape, max_pool).widening_halves(true),
-    Op::new("MaxPool3D", pool_shape, max_pool).widening_halves(true),
-    Op::new("AvgPool", pool_shape, average_pool).widening_halves(true),
-    Op::new("AvgPool3D", pool_shape, average_pool).widening_halves(true),
-    Op::new("AvgPoolGrad", average_gradient_shape, average_gradient).widening_halves(true),
-    Op::new("AvgPool3DGrad", average_gradient_shape, average_gradient).widening_halves(true),
+    Op::new("MaxPool", pool_shape, max_pool).widening_halves(true).gradient(|node| max_gradient(node, "MaxPoolGrad")),
+    Op::new("MaxPoolV2", pool_shape, max_pool)
+        .widening_halves(true)
+        .gradient(|node| max_gradient(node, "MaxPoolGradV2")),
+    Op::new("MaxPool3D", pool_shape, max_pool)
+        .widening_halves(true)
+        .gradient(|node| max_gradient(node, "MaxPool3DGrad")),
+    Op::new("AvgPool", pool_shape, average_pool)
+        .widening_halves(true)
+        .gradient(|node| node.give(node.sibling("AvgPoolGrad", [node.input(0).shape(), node.grad()]))),
+    Op::new("AvgPool3D", pool_shape, average_pool)
+        .widening_halves(true)
+        .gradient(|node| node.give(node.sibling("AvgPool3DGrad", [node.input(0).shape(), node.grad()]))),
+    Op::new("AvgPoolGrad", average_backward_shape, average_backward)
+        .widening_halves(true)
+        .gradient(|node| node.give_from(1, node.sibling("AvgPool", node.grad()))),
+    Op::new("AvgPool3DGrad", average_backward_shape, average_backward)
+        .widening_halves(true)
+        .gradient(|node| node.give_from(1, node.sibling("AvgPool3D", node.grad()))),
 ];
 
 #[derive(Clone)]
@@ -122,11 +134,11 @@ fn average_pool(setup: &Setup) -> Result<Kernel> {
     with_dtype!(setup.dtype(0), T in [floats] => pooling_kernel(setup, run::<T>))
 }
 
-fn average_gradient_shape(node: &mut Inference) -> Result<()> {
+fn average_backward_shape(node: &mut Inference) -> Result<()> {
     node.set(0, node.shape_in(0, "orig_input_shape")?.merge(&PartialShape::of_rank(spatial_axes(node) + 2))?)
 }
 
-fn average_gradient(setup: &Setup) -> Result<Kernel> {
+fn average_backward(setup: &Setup) -> Result<Kernel> {
     fn run<T: Real>(pooling: &Pooling, inputs: &Inputs) -> Result<Tensor> {
         let windows = pooling.windows(&inputs[0].to_dims("orig_input_shape")?)?;
         let gradient = pooling.sliding.to_expected(&inputs[1], &windows.output_shape(), "the gradient")?;
@@ -141,4 +153,9 @@ fn average_gradient(setup: &Setup) -> Result<Kernel> {
         })?)
     }
     with_dtype!(setup.dtype(1), T in [floats] => pooling_kernel(setup, run::<T>))
+}
+
+fn max_gradient(node: &Backward, op: &'static str) -> Result<()> {
+    let window = node.all_inputs().split_off(1);
+    node.give(node.sibling(op, (node.input(0), node.output(0), node.grad(), window)))
 }

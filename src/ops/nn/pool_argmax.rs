@@ -5,19 +5,33 @@ use super::sliding::spatial_axes;
 use crate::compute::number::Ordered;
 use crate::compute::pooling::Windows;
 use crate::error::Result;
-use crate::op::{Inference, Inputs, Kernel, Op, Setup, kernel};
+use crate::op::{Backward, Inference, Inputs, Kernel, Op, Setup, kernel};
 use crate::pool;
 use crate::tensor::{DType, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::new("MaxPoolWithArgmax", pool_shape, with_argmax).widening_halves(true),
-    Op::new("MaxPoolGrad", input_shape, gradient).widening_halves(true),
-    Op::new("MaxPoolGradV2", input_shape, gradient).widening_halves(true),
-    Op::new("MaxPool3DGrad", input_shape, gradient_to_ties).widening_halves(true),
-    Op::new("MaxPoolGradWithArgmax", input_shape, gradient_by_argmax).widening_halves(true),
-    Op::new("MaxPoolGradGrad", second_gradient_shape, second_gradient).widening_halves(true),
-    Op::new("MaxPoolGradGradV2", second_gradient_shape, second_gradient).widening_halves(true),
-    Op::new("MaxPool3DGradGrad", second_gradient_shape, second_gradient).widening_halves(true),
+    Op::new("MaxPoolWithArgmax", pool_shape, with_argmax).widening_halves(true).gradient(|node| {
+        node.give(node.sibling("MaxPoolGradWithArgmax", [node.input(0), node.grad(), node.output(1)]))
+    }),
+    Op::new("MaxPoolGrad", input_shape, gradient)
+        .widening_halves(true)
+        .gradient(|node| route_back(node, "MaxPoolGradGrad")),
+    Op::new("MaxPoolGradV2", input_shape, gradient)
+        .widening_halves(true)
+        .gradient(|node| route_back(node, "MaxPoolGradGradV2")),
+    Op::new("MaxPool3DGrad", input_shape, gradient_to_ties)
+        .widening_halves(true)
+        .gradient(|node| route_back(node, "MaxPool3DGradGrad")),
+    Op::new("MaxPoolGradWithArgmax", input_shape, gradient_by_argmax).widening_halves(true).gradient(pick_by_argmax),
+    Op::new("MaxPoolGradGrad", second_gradient_shape, second_gradient)
+        .widening_halves(true)
+        .gradient(|node| route_back(node, "MaxPoolGrad")),
+    Op::new("MaxPoolGradGradV2", second_gradient_shape, second_gradient)
+        .widening_halves(true)
+        .gradient(|node| route_back(node, "MaxPoolGradV2")),
+    Op::new("MaxPool3DGradGrad", second_gradient_shape, second_gradient)
+        .widening_halves(true)
+        .gradient(|node| route_back(node, "MaxPool3DGrad")),
 ];
 
 /// The place of the maximum of a window that lies wholly in the padding.
@@ -156,4 +170,28 @@ fn second_gradient(setup: &Setup) -> Result<Kernel> {
         let (windows, [input, _, gradient]) = operands(pooling, inputs, true)?;
         pooling.sliding.restore_layout(pick::<T>(gradient.values(), &argmax::<T>(input.values(), &windows)?)?)
     }))
+}
+
+/// The node moves its third input between the maxima and their places, and `op` moves values the other way.
+fn route_back(node: &Backward, op: &'static str) -> Result<()> {
+    let (grad, [input, maxima]) = (node.grad(), node.inputs());
+    let routed = if node.attr::<&str>("padding")? == "EXPLICIT" {
+        // `MaxPoolGradGrad` takes no explicit margins.
+        let margins = node.literal(node.attr::<Vec<i64>>("explicit_paddings")?).reshape([4, 2]);
+        let padded = [input.op("PadV2", (margins, f64::NEG_INFINITY)), maxima, grad.op("Pad", margins)];
+        node.sibling(op, padded).with("padding", "VALID")
+    } else {
+        node.sibling(op, (input, maxima, grad, node.all_inputs().split_off(3)))
+    };
+    node.give([input.zeros_like(), maxima.zeros_like(), routed])
+}
+
+fn pick_by_argmax(node: &Backward) -> Result<()> {
+    let (grad, [input, _, places]) = (node.grad(), node.inputs());
+    let picked = if node.attr("include_batch_in_index")? {
+        grad.flatten().gather(places)
+    } else {
+        grad.reshape(node.stack((input.dim(0), -1))).op("GatherV2", (places, 1)).with("batch_dims", 1)
+    };
+    node.give([input.zeros_like(), picked])
 }

@@ -8,15 +8,19 @@ use crate::compute::matmul::Product;
 use crate::compute::reduce::accumulate;
 use crate::compute::simd::Fma;
 use crate::error::Result;
-use crate::op::{Inference, Inputs, Kernel, NodeView, Op, Setup, kernel};
+use crate::op::{Backward, Inference, Inputs, Kernel, NodeView, Op, Setup, kernel};
 use crate::tensor::{DType, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
     Op::new("LSTMBlockCell", cell_shape, lstm_cell).widening_halves(true),
-    Op::new("BlockLSTM", sequence_shape, lstm_sequence).widening_halves(true),
-    Op::new("BlockLSTMV2", sequence_shape, lstm_sequence).widening_halves(true),
-    Op::new("BlockLSTMGrad", gradient_shape, lstm_gradient).widening_halves(true),
-    Op::new("BlockLSTMGradV2", gradient_shape, lstm_gradient).widening_halves(true),
+    Op::new("BlockLSTM", sequence_shape, lstm_sequence)
+        .widening_halves(true)
+        .gradient(|node| sequence_gradient(node, "BlockLSTMGrad")),
+    Op::new("BlockLSTMV2", sequence_shape, lstm_sequence)
+        .widening_halves(true)
+        .gradient(|node| sequence_gradient(node, "BlockLSTMGradV2")),
+    Op::new("BlockLSTMGrad", backward_shape, lstm_backward).widening_halves(true),
+    Op::new("BlockLSTMGradV2", backward_shape, lstm_backward).widening_halves(true),
     Op::new("GRUBlockCell", cell_shape, gru_cell),
 ];
 
@@ -30,7 +34,7 @@ fn sequence_shape(node: &mut Inference) -> Result<()> {
     node.set_all([time, batch, gates.get().map(|gates| gates / 4).into()])
 }
 
-fn gradient_shape(node: &mut Inference) -> Result<()> {
+fn backward_shape(node: &mut Inference) -> Result<()> {
     [3, 2, 2, 2, 1, 1, 1, 1].into_iter().enumerate().try_for_each(|(output, rank): (usize, usize)| {
         node.set(output, node.shape(output + 1).merge(&PartialShape::of_rank(rank))?)
     })
@@ -258,7 +262,7 @@ fn lstm_sequence(setup: &Setup) -> Result<Kernel> {
     })
 }
 
-fn lstm_gradient(setup: &Setup) -> Result<Kernel> {
+fn lstm_backward(setup: &Setup) -> Result<Kernel> {
     let lstm = Lstm::of(setup)?;
     kernel(move |inputs| {
         let (operands, steps, shape) = Operands::of_sequence(inputs)?;
@@ -311,4 +315,10 @@ fn gru_cell(_: &Setup) -> Result<Kernel> {
         }
         Ok([reset, keep, candidate, hidden])
     })
+}
+
+/// As in Python, only the gradients of the cell states and of the hidden states count, and not those of the gates.
+fn sequence_gradient(node: &Backward, op: &'static str) -> Result<()> {
+    let outputs: [_; 7] = std::array::from_fn(|output| node.output(output));
+    node.give_outputs(1, node.sibling(op, (node.all_inputs(), outputs, node.grad_of(1), node.grad_of(6))), 8)
 }

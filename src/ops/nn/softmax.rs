@@ -3,12 +3,16 @@
 use crate::compute::number::Real;
 use crate::compute::softmax::softmax;
 use crate::error::Result;
-use crate::op::{Inference, Kernel, Op, Setup, kernel};
+use crate::op::{Expr, Inference, Kernel, Op, Setup, kernel};
 use crate::tensor::Tensor;
 
 pub const OPS: &[Op] = &[
-    Op::new("Softmax", softmax_shape, |setup| softmax_kernel(setup, false)).widening_halves(true),
-    Op::new("LogSoftmax", softmax_shape, |setup| softmax_kernel(setup, true)).widening_halves(true),
+    Op::new("Softmax", softmax_shape, |setup| softmax_kernel(setup, false))
+        .widening_halves(true)
+        .gradient(|node| node.give(through_softmax(node.grad(), node.output(0)))),
+    Op::new("LogSoftmax", softmax_shape, |setup| softmax_kernel(setup, true))
+        .widening_halves(true)
+        .gradient(|node| node.chain(|grad, _, y| grad - grad.sum_keeping(-1) * y.exp())),
 ];
 
 fn softmax_shape(node: &mut Inference) -> Result<()> {
@@ -29,4 +33,9 @@ pub fn normalized<T: Real>(logits: &Tensor, width: usize, logarithm: bool) -> Re
         softmax(logits.values(), width, logarithm, output);
         Ok(())
     })
+}
+
+/// The gradient of the logits, from that of their softmax.
+pub fn through_softmax<'a>(grad: Expr<'a>, softmax: Expr<'a>) -> Expr<'a> {
+    (grad - (grad * softmax).sum_keeping(-1)) * softmax
 }
