@@ -23,6 +23,7 @@ pub enum Code {
     Internal = 13,
     Unavailable = 14,
     DataLoss = 15,
+    Unauthenticated = 16,
 }
 
 /// A code and a message that names the cause. One pointer wide, so that a `Result` stays cheap.
@@ -96,6 +97,29 @@ impl From<io::Error> for Error {
 }
 
 impl Code {
+    /// `Unknown` for a number that is no code's.
+    pub fn from_number(number: i32) -> Self {
+        use Code::*;
+        let others = [
+            Cancelled,
+            InvalidArgument,
+            DeadlineExceeded,
+            NotFound,
+            AlreadyExists,
+            PermissionDenied,
+            ResourceExhausted,
+            FailedPrecondition,
+            Aborted,
+            OutOfRange,
+            Unimplemented,
+            Internal,
+            Unavailable,
+            DataLoss,
+            Unauthenticated,
+        ];
+        others.into_iter().find(|&code| code as i32 == number).unwrap_or(Unknown)
+    }
+
     /// The code that TensorFlow gives to a C `errno`.
     pub fn from_errno(number: i32) -> Self {
         use libc::*;

@@ -29,6 +29,8 @@ pub mod checkpoint;
 
 pub mod ops;
 
+pub mod autodiff;
+
 pub mod plan;
 
 pub mod exec;

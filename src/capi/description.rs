@@ -9,7 +9,7 @@ use super::operation::{TF_Operation, TF_Output};
 use super::status::TF_Status;
 use super::tensor::{TF_DataType, TF_Tensor};
 use crate::error::Result;
-use crate::graph::Description;
+use crate::graph::{Description, Port};
 use crate::op::{AttrValue, Attrs, FunctionRef};
 use crate::proto;
 use crate::tensor::{DType, PartialShape};
@@ -112,7 +112,7 @@ pub extern "C" fn TF_FinishOperation(
 ) -> *mut TF_Operation {
     report(status, || {
         let TF_OperationDescription { graph, description } = *required(desc, "the description")?;
-        let id = description.finish(&mut graph.graph.write())?;
+        let id = description.finish(&mut *graph.write()?)?;
         Ok(graph.operation(id))
     })
 }
@@ -135,7 +135,7 @@ pub unsafe extern "C" fn TF_SetDevice(desc: Option<&mut TF_OperationDescription>
 /// Gives the next input argument, which must be a single tensor.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn TF_AddInput(desc: Option<&mut TF_OperationDescription>, input: TF_Output) {
-    edit(desc, |graph, description| graph.port(input).map(|port| description.add_input(port)));
+    edit(desc, |graph, description| graph.input(input).map(|port| description.add_input(port)));
 }
 
 /// Gives the next input argument, which must be a list.
@@ -146,7 +146,7 @@ pub unsafe extern "C" fn TF_AddInputList(
     num_inputs: c_int,
 ) {
     edit(desc, |graph, description| {
-        let ports = c_slice(inputs, num_inputs, "the list of inputs")?.iter().map(|&input| graph.port(input));
+        let ports = c_slice(inputs, num_inputs, "the list of inputs")?.iter().map(|&input| graph.input(input));
         ports.collect::<Result<Vec<_>>>().map(|ports| description.add_input_list(&ports))
     });
 }
@@ -154,14 +154,16 @@ pub unsafe extern "C" fn TF_AddInputList(
 /// Makes the operation wait for `input`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn TF_AddControlInput(desc: Option<&mut TF_OperationDescription>, input: *mut TF_Operation) {
-    edit(desc, |graph, description| graph.node(input).map(|node| description.add_control_input(node)));
+    let edge = TF_Output { oper: input, index: Port::CONTROL.cast_signed() };
+    edit(desc, |graph, description| graph.input(edge).map(|edge| description.add_control_input(edge.node)));
 }
 
 /// Records, in the `_class` attribute, that the operation shares a device with `op`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn TF_ColocateWith(desc: Option<&mut TF_OperationDescription>, op: *mut TF_Operation) {
     edit(desc, |graph, description| {
-        graph.node(op).map(|node| description.colocate_with(&graph.graph.read().node(node).name))
+        description.colocate_with(&graph.read()?.node(graph.node(op)?).name);
+        Ok(())
     });
 }
 

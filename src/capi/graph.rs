@@ -1,10 +1,13 @@
 //! `TF_Graph`.
 
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::ffi::{c_char, c_int};
 use std::ptr;
 use std::sync::Arc;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLockReadGuard, RwLockWriteGuard};
 
 use super::boundary::{c_slice, c_text, delete, fill, guard, report, required};
 use super::buffer::TF_Buffer;
@@ -22,9 +25,72 @@ pub struct TF_Graph {
     /// Each node's handle, made on first request, at an address that never changes.
     operations: boxcar::Vec<TF_Operation>,
     growing: Mutex<()>,
+    pub(super) enclosure: Option<Enclosure>,
+}
+
+/// What surrounds the graph of a loop's test or body.
+pub(super) struct Enclosure {
+    pub graph: Arc<TF_Graph>,
+    /// The first values of the loop's variables.
+    pub inputs: Vec<Port>,
+    /// The outer graph's outputs and control edges that are used inside, and the node that stands for each.
+    pub captures: Mutex<BTreeMap<Port, NodeId>>,
+}
+
+impl Enclosure {
+    pub fn new(graph: Arc<TF_Graph>, inputs: Vec<Port>) -> Self {
+        Self { graph, inputs, captures: Mutex::default() }
+    }
+}
+
+thread_local! {
+    /// The graph that this thread holds while it may be running a caller's gradient function.
+    static DIFFERENTIATING: Cell<*const TF_Graph> = const { Cell::new(ptr::null()) };
 }
 
 impl TF_Graph {
+    pub(super) fn new(graph: Graph, enclosure: Option<Enclosure>) -> Arc<Self> {
+        let graph = SharedGraph::new(graph.into());
+        Arc::new(Self { graph, operations: boxcar::Vec::new(), growing: Mutex::new(()), enclosure })
+    }
+
+    /// Gives `graph` a handle while `action` runs.
+    pub(super) fn lend<R>(graph: &mut Graph, action: impl FnOnce(&Self) -> R) -> R {
+        let handle = Self::new(std::mem::replace(graph, graph.sibling()), None);
+        let result = action(&handle);
+        std::mem::swap(graph, &mut handle.graph.write());
+        result
+    }
+
+    /// Fails where taking the graph's lock would wait for ever.
+    #[inline]
+    pub(super) fn check_free(&self) -> Result<()> {
+        match self.graph.is_locked_exclusive() && ptr::eq(DIFFERENTIATING.get(), self) {
+            true => Err(error!(FailedPrecondition, "a gradient function may use only the graph that it is given")),
+            false => Ok(()),
+        }
+    }
+
+    pub(super) fn read(&self) -> Result<RwLockReadGuard<'_, Graph>> {
+        self.check_free().map(|()| self.graph.read())
+    }
+
+    pub(super) fn write(&self) -> Result<RwLockWriteGuard<'_, Graph>> {
+        self.check_free().map(|()| self.graph.write())
+    }
+
+    /// As [`Self::write`], for a change that may call back into the caller.
+    pub(super) fn differentiating<R>(&self, change: impl FnOnce(&mut Graph) -> Result<R>) -> Result<R> {
+        struct Restore(*const TF_Graph);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                DIFFERENTIATING.set(self.0);
+            }
+        }
+        let (mut graph, _restore) = (self.write()?, Restore(DIFFERENTIATING.replace(self)));
+        change(&mut graph)
+    }
+
     /// A share in the graph, which keeps it and its operations alive after TF_DeleteGraph.
     pub(super) unsafe fn share(graph: *mut Self) -> Result<Arc<Self>> {
         required(graph.as_ref(), "the graph")?;
@@ -57,6 +123,35 @@ impl TF_Graph {
     pub(super) unsafe fn port(&self, output: TF_Output) -> Result<Port> {
         Ok(Port { node: self.node(output.oper)?, index: output.index.cast_unsigned() })
     }
+
+    pub(super) unsafe fn ports(&self, outputs: *const TF_Output, count: c_int, what: &str) -> Result<Vec<Port>> {
+        c_slice(outputs, count, what)?
+            .iter()
+            .map(|&output| self.port(output).map_err(|error| error.within(what)))
+            .collect()
+    }
+
+    /// As [`Self::port`], but in a loop the output or control edge may be one of a graph around it.
+    #[inline]
+    pub(super) unsafe fn input(&self, output: TF_Output) -> Result<Port> {
+        match (self.port(output), &self.enclosure) {
+            (Err(_), Some(enclosure)) => self.capture(enclosure, enclosure.graph.input(output)?),
+            (own, _) => own,
+        }
+    }
+
+    fn capture(&self, enclosure: &Enclosure, outer: Port) -> Result<Port> {
+        let is_control = outer.index == Port::CONTROL;
+        let node = match enclosure.captures.lock().entry(outer) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(new) if is_control => *new.insert(self.write()?.add_no_op("outer", Vec::new())?),
+            Entry::Vacant(new) => {
+                let fact = enclosure.graph.read()?.fact(outer)?.clone();
+                *new.insert(self.write()?.add_placeholder("outer", fact)?.node)
+            }
+        };
+        Ok(Port { node, index: if is_control { Port::CONTROL } else { 0 } })
+    }
 }
 
 /// A shape from its C form, where a size of -1 is unknown, and so is a rank of -1.
@@ -70,13 +165,12 @@ pub(super) unsafe fn partial_shape(dims: *const i64, num_dims: c_int) -> Result<
 
 unsafe fn reading<R>(graph: *mut TF_Graph, query: impl FnOnce(&TF_Graph, &Graph) -> Result<R>) -> Result<R> {
     let handle = required(graph.as_ref(), "the graph")?;
-    query(handle, &handle.graph.read())
+    query(handle, &*handle.read()?)
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn TF_NewGraph() -> *mut TF_Graph {
-    let graph = SharedGraph::new(Graph::new(ops::registry()).into());
-    Arc::into_raw(Arc::new(TF_Graph { graph, operations: boxcar::Vec::new(), growing: Mutex::new(()) })).cast_mut()
+    Arc::into_raw(TF_Graph::new(Graph::new(ops::registry()), None)).cast_mut()
 }
 
 /// The graph and its operations last until its sessions are deleted too.
@@ -121,7 +215,7 @@ pub unsafe extern "C" fn TF_GraphSetTensorShape(
     report(status, || {
         let handle = required(graph.as_ref(), "the graph")?;
         let (port, shape) = (handle.port(output)?, partial_shape(dims, num_dims)?);
-        let mut graph = handle.graph.write();
+        let mut graph = handle.write()?;
         graph.refine_shape(port, &shape).map_err(|error| error.with_code(crate::error::Code::InvalidArgument))
     });
 }

@@ -187,7 +187,7 @@ unsafe fn import(
         "the options name an operation of another graph"
     )?;
     let def = decode_graph_def(TF_Buffer::bytes(def, "the GraphDef")?)?;
-    let imported = graph.graph.write().import(def, &options.options)?;
+    let imported = graph.write()?.import(def, &options.options)?;
     let names: Vec<_> = imported.unused_mappings.iter().map(|key| CString::new(&*key.0).unwrap_or_default()).collect();
     Ok(TF_ImportGraphDefResults {
         outputs: imported.outputs.into_iter().map(|port| graph.output(port)).collect(),

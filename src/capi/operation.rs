@@ -59,7 +59,7 @@ pub(super) unsafe fn with_node<R>(
     query: impl FnOnce(&TF_Graph, &Node) -> Result<R>,
 ) -> Result<R> {
     let operation = required(oper.as_ref(), "the operation")?;
-    query(operation.graph(), operation.graph().graph.read().node(operation.id))
+    query(operation.graph(), operation.graph().read()?.node(operation.id))
 }
 
 /// A query that cannot fail but for a NULL operation.
@@ -221,7 +221,7 @@ pub unsafe extern "C" fn TF_OperationToNodeDef(
 ) {
     report(status, || {
         let operation = required(oper.as_ref(), "the operation")?;
-        let graph = operation.graph().graph.read();
+        let graph = operation.graph().read()?;
         TF_Buffer::fill(output_node_def, &graph.to_node_def(graph.node(operation.id))?)
     });
 }

@@ -184,6 +184,7 @@ pub unsafe extern "C" fn TF_SessionRun(
         Out::new(output_values, noutputs, "output_values")?.write(iter::repeat(ptr::null_mut()));
         read?;
         let TF_Session { session, graph, .. } = required(session.as_ref(), "the session")?;
+        graph.check_free()?;
         let (mut feeds, mut fetches, mut targets, mut results) = (Few::new(), Few::new(), Few::new(), Few::new());
         convert_all(c_slice(inputs, ninputs, "inputs")?, &mut feeds, |output| graph.port(output))?;
         convert_all(c_slice(outputs, noutputs, "outputs")?, &mut fetches, |output| graph.port(output))?;

@@ -5,7 +5,7 @@ use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::io;
 
 use super::boundary::{c_bytes, delete, guard, required};
-use crate::error::Code;
+use crate::error::{Code, Error, Result};
 
 /// The enum of `tenrill/types.h`. It crosses as an integer, as C may pass any value.
 pub type TF_Code = c_int;
@@ -28,6 +28,15 @@ impl TF_Status {
     pub(super) fn clear(&mut self) {
         if self.code != OK {
             *self = Self::default();
+        }
+    }
+
+    /// The status that a caller's function left.
+    pub(super) fn to_result(&self) -> Result<()> {
+        if self.code == OK {
+            Ok(())
+        } else {
+            Err(Error::new(Code::from_number(self.code), self.message.to_string_lossy()))
         }
     }
 
@@ -55,7 +64,7 @@ pub extern "C" fn TF_DeleteStatus(status: Option<Box<TF_Status>>) {
 /// Replaces the code and the message, and drops the payloads. TF_OK keeps no message.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn TF_SetStatus(status: Option<&mut TF_Status>, code: TF_Code, message: *const c_char) {
-    let known = if (OK..=16).contains(&code) { code } else { Code::Unknown as TF_Code };
+    let known = if code == OK { OK } else { Code::from_number(code) as TF_Code };
     guard(|| required(status, "the status").map(|status| status.set(known, c_bytes(message, "").unwrap_or_default())));
 }
 

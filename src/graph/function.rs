@@ -6,10 +6,11 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use super::import::Dialect;
-use super::{Draft, Graph, NodeId, Port, Shapes};
+use super::{Graph, NodeId, Port, Shapes};
 use crate::error::{Result, suggestions};
-use crate::op::{Argument, Attrs, Fact, OpType, Registry, Signature};
-use crate::proto::{self, FunctionDef, FunctionDefLibrary, FunctionHeader, GradientDef};
+use crate::op::{Argument, Attrs, Fact, FunctionRef, OpType, Registry, Signature};
+use crate::proto::{self, FunctionDef, FunctionDefLibrary, FunctionHeader, GradientDef, RegisteredGradient};
+use crate::tensor::PartialShape;
 
 pub struct Function {
     pub op_type: Arc<OpType>,
@@ -57,6 +58,21 @@ impl Function {
             .map_err(|error| error.within(format_args!("function '{}'", self.name())))
     }
 
+    /// As [`Self::instantiate`], with the static facts that follow from those of the arguments.
+    pub fn instantiate_for(&self, caller: &Graph, bindings: &Attrs, arguments: &[&Fact]) -> Result<Body> {
+        self.build_body(caller, bindings.clone(), Shapes::Inferred, arguments)
+            .or_else(|_| self.instantiate(caller, bindings))
+    }
+
+    /// A value for an attribute that calls this function, which must have no attributes of its own.
+    pub fn reference(&self) -> FunctionRef {
+        FunctionRef { name: self.name().to_owned(), attrs: Attrs::default() }
+    }
+
+    pub fn is_stateful(&self) -> bool {
+        self.op_type.signature.def.is_stateful
+    }
+
     /// `known` is what inference may assume of the arguments.
     pub(super) fn build_body(
         &self,
@@ -71,26 +87,12 @@ impl Function {
         if let Some(list) = signature.inputs.iter().find(|argument| argument.is_list()) {
             return Err(error!(Unimplemented, "its argument '{}' is a list", list.name));
         }
-        let mut graph = Graph { library: caller.library.clone(), shapes, ..Graph::new(caller.registry) };
-        graph.versions.producer = caller.versions.producer;
-        let placeholder = graph.op_type("Placeholder")?;
-        for (argument, dtype) in signature.inputs.iter().zip(Argument::dtypes(&signature.inputs, &bindings)?) {
-            let mut attrs = Attrs::default();
-            attrs.set("dtype", dtype.base());
-            let (name, op) = (argument.name.as_str().into(), placeholder.clone());
-            graph.add(Draft {
-                name,
-                op,
-                device: None,
-                attrs,
-                inputs: Default::default(),
-                control_inputs: Vec::new(),
-                annotations: None,
-            })?;
-        }
-        for (node, fact) in graph.nodes.iter_mut().zip(known).filter(|(node, fact)| node.outputs[0].dtype == fact.dtype)
-        {
-            node.outputs[0] = Fact::clone(fact);
+        let mut graph = Graph { shapes, ..caller.sibling() };
+        let dtypes = Argument::dtypes(&signature.inputs, &bindings)?;
+        for (index, (argument, dtype)) in signature.inputs.iter().zip(dtypes).enumerate() {
+            let fact = known.get(index).filter(|fact| fact.dtype.base() == dtype.base());
+            let fact = fact.map_or_else(|| Fact::new(dtype, PartialShape::UNKNOWN), |&fact| fact.clone());
+            graph.add_placeholder(&argument.name, fact)?;
         }
         graph.import_nodes(
             def.node_def,
@@ -111,7 +113,14 @@ impl Function {
         let dtypes = results.iter().map(|&port| Ok(graph.fact(port)?.dtype.base())).collect::<Result<Vec<_>>>()?;
         let declared = Argument::dtypes(&signature.outputs, &bindings)?;
         require!(*dtypes == *declared, "it returns {dtypes:?}, but declares {declared:?}")?;
-        let effects = def.control_ret.iter().map(|entry| graph.require(&entry.value)).collect::<Result<_>>()?;
+        let mut effects: Vec<_> =
+            def.control_ret.iter().map(|entry| graph.require(&entry.value)).collect::<Result<_>>()?;
+        // Functions from before control outputs existed run all of their stateful nodes.
+        if effects.is_empty() {
+            let has_effects =
+                |op_type: &OpType| op_type.signature.def.is_stateful && !op_type.op.is_some_and(|op| op.only_reads);
+            effects.extend((0..).zip(&graph.nodes).filter(|(_, node)| has_effects(&node.op)).map(|(id, _)| id));
+        }
         Ok(Body { graph, arguments: signature.inputs.len(), results, effects })
     }
 }
@@ -137,6 +146,8 @@ impl Graph {
 pub struct Library {
     functions: BTreeMap<String, Arc<Function>>,
     gradients: BTreeMap<String, String>,
+    /// The function for each `_gradient_op_type` of Python's custom gradients.
+    named_gradients: BTreeMap<String, String>,
 }
 
 impl Library {
@@ -148,6 +159,19 @@ impl Library {
         let names = || self.functions.keys().map(String::as_str);
         self.get(name)
             .ok_or_else(|| error!(NotFound, "the graph has no function '{name}'{}", suggestions(name, names())))
+    }
+
+    /// The function that is declared to be the gradient of the function `name`.
+    pub fn gradient_of(&self, name: &str) -> Option<&Arc<Function>> {
+        self.get(self.gradients.get(name)?)
+    }
+
+    pub fn named_gradient(&self, name: &str) -> Option<&Arc<Function>> {
+        self.get(self.named_gradients.get(name)?)
+    }
+
+    pub fn functions(&self) -> impl Iterator<Item = &Arc<Function>> {
+        self.functions.values()
     }
 
     /// Adding a function again is harmless, but a name cannot get a second meaning.
@@ -170,6 +194,8 @@ impl Library {
             let known = self.gradients.entry(function_name.clone()).or_insert_with(|| gradient_func.clone());
             require!(*known == gradient_func, "function '{function_name}' already has the gradient '{known}'")?;
         }
+        let named = library.registered_gradients.into_iter();
+        self.named_gradients.extend(named.map(|named| (named.registered_op_type, named.gradient_func)));
         Ok(())
     }
 
@@ -178,10 +204,14 @@ impl Library {
             function_name: name.clone(),
             gradient_func: gradient.clone(),
         };
+        let named = |(name, gradient): (&String, &String)| RegisteredGradient {
+            registered_op_type: name.clone(),
+            gradient_func: gradient.clone(),
+        };
         FunctionDefLibrary {
             function: self.functions.values().map(|function| function.encoded.clone()).collect(),
             gradient: self.gradients.iter().map(gradient).collect(),
-            registered_gradients: Vec::new(),
+            registered_gradients: self.named_gradients.iter().map(named).collect(),
         }
     }
 }

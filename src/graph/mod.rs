@@ -1,14 +1,17 @@
-//! Graphs: append-only lists of checked nodes, with a library of functions.
+//! Graphs: lists of checked nodes that only grow, with a library of functions.
 
 mod call_shapes;
 mod description;
+mod edit;
 mod export;
 mod format;
+pub mod frames;
 mod function;
 mod import;
-
 mod name;
 mod order;
+mod to_function;
+mod while_loop;
 
 use std::sync::Arc;
 
@@ -20,8 +23,10 @@ pub use self::description::Description;
 pub use self::format::{decode_graph_def, foreign_format};
 pub use self::function::{Body, Function, Library};
 pub use self::import::{ImportOptions, Imported};
-pub use self::name::{Name, TensorName};
+pub use self::name::{Name, TensorName, check_node_name};
 pub use self::order::topological_order;
+pub use self::to_function::Outline;
+pub use self::while_loop::{LoopPart, while_attrs};
 use crate::error::{Error, Result, suggestions};
 use crate::op::{self, Argument, Attrs, DTypes, Fact, Facts, NodeView, OpType, Registry};
 use crate::proto::VersionDef;
@@ -29,6 +34,11 @@ use crate::tensor::PartialShape;
 
 /// The GraphDef version of the TensorFlow release whose API this is.
 pub const GRAPH_DEF_VERSION: i32 = 2474;
+
+/// The deepest nesting of calls, branches and loops.
+pub const MOST_NESTING: usize = 200;
+/// The most nodes that the calls in one run, or one gradient, may expand to.
+pub const MOST_INLINED: usize = 4_000_000;
 
 /// A node's position in its graph.
 pub type NodeId = u32;
@@ -43,6 +53,11 @@ pub struct Port {
 impl Port {
     /// The index at both ends of a control edge.
     pub const CONTROL: u32 = u32::MAX;
+
+    /// The source of the control edges from a node.
+    pub fn control(node: NodeId) -> Self {
+        Self { node, index: Self::CONTROL }
+    }
 }
 
 /// A node before it is checked and added.
@@ -56,18 +71,27 @@ pub struct Draft {
     pub annotations: Option<Box<Annotations>>,
 }
 
+impl Draft {
+    pub fn new(name: Name, op: Arc<OpType>, inputs: impl IntoIterator<Item = Port>, attrs: Attrs) -> Self {
+        let inputs = inputs.into_iter().collect();
+        Self { name, op, device: None, attrs, inputs, control_inputs: Vec::new(), annotations: None }
+    }
+}
+
 /// Parts of a NodeDef that only pass from import to export.
+#[derive(Clone)]
 pub struct Annotations {
     pub debug_info: Bytes,
     pub full_type: Bytes,
 }
 
+#[derive(Clone)]
 pub struct Node {
     pub name: Name,
     pub op: Arc<OpType>,
     pub device: Option<Name>,
     pub attrs: Arc<Attrs>,
-    /// Earlier nodes' outputs, except where a `Merge` closes a loop.
+    /// Earlier nodes' outputs, except where a `Merge` closes a loop, or a loop has grown.
     pub inputs: SmallVec<[Port; 2]>,
     pub input_dtypes: DTypes,
     pub control_inputs: Vec<NodeId>,
@@ -85,7 +109,7 @@ impl Node {
 
     /// Each output that the node reads and the input that does, and then its control edges.
     pub fn sources(&self) -> impl Iterator<Item = (Port, u32)> {
-        let control = self.control_inputs.iter().map(|&node| (Port { node, index: Port::CONTROL }, Port::CONTROL));
+        let control = self.control_inputs.iter().map(|&node| (Port::control(node), Port::CONTROL));
         self.inputs.iter().copied().zip(0..).chain(control)
     }
 }
@@ -102,6 +126,8 @@ pub struct Graph {
     nodes: Vec<Node>,
     by_name: HashMap<Name, NodeId>,
     shapes: Shapes,
+    /// The nodes that have grown, for a failed transaction to restore.
+    originals: Vec<edit::Original>,
 }
 
 /// How a graph infers its shapes.
@@ -113,8 +139,8 @@ enum Shapes {
     Skipped,
 }
 
-/// Stands for an input that a later node gives.
-const UNCONNECTED: Port = Port { node: NodeId::MAX, index: 0 };
+/// Stands for an input that a later node gives, through [`Graph::connect`].
+pub const UNCONNECTED: Port = Port { node: NodeId::MAX, index: 0 };
 
 impl Graph {
     pub fn new(registry: &'static Registry) -> Self {
@@ -126,7 +152,18 @@ impl Graph {
             nodes: Vec::new(),
             by_name: HashMap::default(),
             shapes: Shapes::Inferred,
+            originals: Vec::new(),
         }
+    }
+
+    /// An empty graph with the same ops, functions and version.
+    pub fn sibling(&self) -> Self {
+        Self { library: self.library.clone(), versions: self.versions.clone(), ..Self::new(self.registry) }
+    }
+
+    /// A graph with the same nodes under the same ids. They share their constants.
+    pub fn duplicate(&self) -> Self {
+        Self { nodes: self.nodes.clone(), by_name: self.by_name.clone(), ..self.sibling() }
     }
 
     pub fn nodes(&self) -> &[Node] {
@@ -145,6 +182,29 @@ impl Graph {
     pub fn require(&self, name: &str) -> Result<NodeId> {
         let names = || self.nodes.iter().map(|node| &*node.name);
         self.find(name).ok_or_else(|| error!(NotFound, "the graph has no node '{name}'{}", suggestions(name, names())))
+    }
+
+    /// `wanted`, with a number after it if a node has that name already.
+    pub fn unused_name(&self, wanted: String) -> Name {
+        let mut numbered = (self.nodes.len()..).map(|number| format!("{wanted}_{number}"));
+        let other = self.find(&wanted).and_then(|_| numbered.find(|name| self.find(name).is_none()));
+        other.as_ref().unwrap_or(&wanted).as_str().into()
+    }
+
+    /// Whether a node has this name, or is in a scope of this name.
+    pub fn has_scope(&self, name: &str) -> bool {
+        self.nodes
+            .iter()
+            .filter_map(|node| node.name.strip_prefix(name))
+            .any(|rest| rest.is_empty() || rest.starts_with('/'))
+    }
+
+    /// `wanted`, or else the first of `wanted_1`, `wanted_2` and so on, that is no node's name or scope.
+    pub fn unused_scope(&self, wanted: &str) -> String {
+        let endings = self.nodes.iter().filter_map(|node| node.name.strip_prefix(wanted)?.split('/').next());
+        let taken: foldhash::HashSet<_> = endings.collect();
+        let mut endings = std::iter::once(String::new()).chain((1u64..).map(|number| format!("_{number}")));
+        wanted.to_owned() + &endings.find(|ending| !taken.contains(ending.as_str())).expect("there are endless numbers")
     }
 
     /// The output that a name such as `dense/MatMul:0` means.
@@ -182,6 +242,21 @@ impl Graph {
     /// Completes, checks and appends a node. On failure the graph is as it was.
     pub fn add(&mut self, draft: Draft) -> Result<NodeId> {
         self.add_from_version(draft, self.versions.producer, true)
+    }
+
+    /// Adds a stand-in for a value of which `fact` is known, such as a function's argument.
+    pub fn add_placeholder(&mut self, name: &str, fact: Fact) -> Result<Port> {
+        let mut attrs = Attrs::default();
+        attrs.set("dtype", fact.dtype.base());
+        let node = self.add(Draft::new(self.unused_name(name.into()), self.op_type("Placeholder")?, [], attrs))?;
+        self.nodes[node as usize].outputs[0] = fact.dereferenced();
+        Ok(Port { node, index: 0 })
+    }
+
+    /// Adds a node that only waits for others.
+    pub fn add_no_op(&mut self, name: &str, control_inputs: Vec<NodeId>) -> Result<NodeId> {
+        let draft = Draft::new(self.unused_name(name.into()), self.op_type("NoOp")?, [], Attrs::default());
+        self.add(Draft { control_inputs, ..draft })
     }
 
     fn add_from_version(&mut self, mut draft: Draft, producer: i32, looks_into_calls: bool) -> Result<NodeId> {
@@ -243,7 +318,7 @@ impl Graph {
     }
 
     /// Gives an unconnected input its source.
-    fn connect(&mut self, source: Port, input: Port) -> Result<()> {
+    pub fn connect(&mut self, source: Port, input: Port) -> Result<()> {
         let (node, index) = (self.node(input.node), input.index as usize);
         let given = self.fact(source).map_err(|error| invalid!("input {index}: {error}"));
         let checked = given
@@ -252,20 +327,5 @@ impl Graph {
         self.nodes[input.node as usize].inputs[index] = source;
         self.nodes[source.node as usize].consumers.push((source.index, input));
         Ok(())
-    }
-
-    /// Runs `change`, which may only add to the graph, and takes its additions back if it fails.
-    pub fn transaction<R>(&mut self, change: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
-        let (count, library, versions) = (self.nodes.len(), self.library.clone(), self.versions.clone());
-        change(self).inspect_err(|_| {
-            for node in self.nodes.split_off(count) {
-                self.by_name.remove(&*node.name);
-                for (source, _) in node.sources() {
-                    let Some(source) = self.nodes.get_mut(source.node as usize) else { continue };
-                    source.consumers.pop();
-                }
-            }
-            (self.library, self.versions) = (library, versions);
-        })
     }
 }

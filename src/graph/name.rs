@@ -54,7 +54,7 @@ impl fmt::Display for Name {
     }
 }
 
-pub(super) fn check_node_name(name: &str) -> Result<()> {
+pub fn check_node_name(name: &str) -> Result<()> {
     let starts_well = name.starts_with(|first: char| first.is_ascii_alphanumeric() || first == '.');
     let goes_on_well =
         name.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_' | b'-' | b'/' | b'>'));

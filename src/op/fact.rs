@@ -46,6 +46,11 @@ impl Fact {
         self.value = Value::Known(Box::new(value));
     }
 
+    /// For a reference, what holds of the value that it is read as.
+    pub fn dereferenced(self) -> Self {
+        Self { dtype: self.dtype.base(), ..self }
+    }
+
     pub fn without_value(&self) -> Self {
         Self { dtype: self.dtype, shape: self.shape.clone(), contents: self.contents.clone(), value: Value::Unknown }
     }

@@ -24,4 +24,4 @@ pub use self::node_view::NodeView;
 pub use self::registry::{Family, OpType, Registry};
 pub use self::signature::{Argument, Attribute, DTypes, Signature, Types};
 pub use self::summary::summarize;
-pub use self::symbolic::{Backward, Expr, Gradient, GradientFn, Part};
+pub use self::symbolic::{Backward, Expr, Gradient, GradientFn, Operands, Part};

@@ -8,17 +8,12 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::Request;
-use super::frames::{FrameId, Place, Role, Schedule, Unit, back_edge, is_loop_switch};
 use super::ir::{Block, Call, Node, Presence, Program, Value, ValueList, Values, Work};
 use crate::error::{Code, Result};
-use crate::graph::{self, Body, Graph, NodeId, Port, at_node};
+use crate::graph::frames::{FrameId, Place, Role, Schedule, Unit, back_edge, is_loop_switch};
+use crate::graph::{self, Body, Graph, MOST_INLINED, MOST_NESTING, NodeId, Port, at_node};
 use crate::op::{Attrs, Fact, FunctionRef};
 use crate::tensor::{DType, PartialShape, Tensor};
-
-/// The deepest nesting of calls, branches and loops.
-pub const MOST_NESTING: usize = 200;
-/// The most nodes after inlining, which can grow a graph exponentially.
-const MOST_NODES: usize = 4_000_000;
 
 pub fn lower(graph: &Graph, request: Request, feed_facts: Vec<Fact>) -> Result<Program> {
     let mut lowering = Lowering {
@@ -122,7 +117,7 @@ impl Lowering<'_> {
             }
             _ => given.contains_key(&port),
         };
-        let roots = results.iter().copied().chain(effects.iter().map(|&node| Port { node, index: Port::CONTROL }));
+        let roots = results.iter().copied().chain(effects.iter().copied().map(Port::control));
         let schedule =
             Schedule::new(graph, roots.filter(|&port| !is_given(port)).map(|port| port.node).collect(), &is_given)?;
         let count = graph.nodes().len();
@@ -198,10 +193,10 @@ impl Lowering<'_> {
             return Ok(());
         }
         self.nodes += 1;
-        if self.nodes > MOST_NODES {
+        if self.nodes > MOST_INLINED {
             return Err(error!(
                 ResourceExhausted,
-                "the graph has more than {MOST_NODES} nodes once its calls are inlined"
+                "the graph has more than {MOST_INLINED} nodes once its calls are inlined"
             ));
         }
         let waits = node.control_inputs.iter().flat_map(|&source| &scope.outcomes[source as usize].done);
@@ -331,19 +326,15 @@ impl Lowering<'_> {
             .checked_body(node, function, inputs, gives_outputs)
             .map_err(|error| at_node(error, &origin.name, node.op.name()))?;
         let given = (0..).map(|node| Port { node, index: 0 }).zip(inputs.iter().copied()).collect();
-        // Functions from before control outputs existed run all of their stateful nodes.
-        let has_effects = |id: &NodeId| {
-            let op_type = &body.graph.node(*id).op;
-            op_type.signature.def.is_stateful && !op_type.op.is_some_and(|op| op.only_reads)
-        };
-        let effects = if body.effects.is_empty() {
-            (0..body.graph.nodes().len() as NodeId).filter(has_effects).collect()
-        } else {
-            body.effects.clone()
-        };
         self.depth += 1;
-        let lowered =
-            self.subgraph(&body.graph, &format!("{}/", origin.name), given, &body.results, &effects, &origin.gates);
+        let lowered = self.subgraph(
+            &body.graph,
+            &format!("{}/", origin.name),
+            given,
+            &body.results,
+            &body.effects,
+            &origin.gates,
+        );
         self.depth -= 1;
         lowered
     }

@@ -2,7 +2,6 @@
 
 mod emit;
 mod expand_batch_norm;
-mod frames;
 mod freeze;
 mod fuse_elementwise;
 mod fuse_epilogue;

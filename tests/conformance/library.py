@@ -32,11 +32,23 @@ class Run:
 
 
 @dataclass
+class Differentiation:
+    """Differentiates `outputs` by `sources`, and the results again for each further list in `upstream`."""
+
+    outputs: list
+    sources: list
+    upstream: list
+
+
+@dataclass
 class Job:
+    """The last run also fetches the derivatives."""
+
     graph: bytes
     runs: list
     files: dict = field(default_factory=dict)
     seconds: float = 0
+    differentiation: Differentiation | None = None
 
 
 @dataclass
@@ -47,6 +59,9 @@ class Outcome:
     shapes: dict = field(default_factory=dict)
     runs: list = field(default_factory=list)
     seconds: float = 0
+    # After a differentiation: the names of each order's results, or None, and the graph.
+    gradients: list = field(default_factory=list)
+    graph: bytes = b""
 
 
 class Output(c.Structure):
@@ -128,11 +143,41 @@ class Library:
             None, self.status,
         )  # fmt: skip
 
+    def differentiate(self, graph, job, outcome):
+        def array(names):
+            return (Output * len(names))(*(self.output(graph, name) for name in names))
+
+        outputs, sources = job.differentiation.outputs, job.differentiation.sources
+        for upstream in job.differentiation.upstream:
+            seeds = [(y, dy) for y, dy in zip(outputs, upstream, strict=True) if y]
+            ys, dys = array([y for y, _ in seeds]), array([dy for _, dy in seeds])
+            outputs = [None] * len(sources)
+            # A derivative may not depend on a source at all, and then only the others can be asked for.
+            for chosen in [range(len(sources)), *([index] for index in range(len(sources)))]:
+                xs, found = array([sources[index] for index in chosen]), (Output * len(chosen))()
+                self.call(None, "TF_AddGradients", graph, ys, len(ys), xs, len(xs), dys, self.status, found)
+                if self.error() and "unreachable" not in self.error()[1]:
+                    return self.error()
+                for index, port in zip(chosen, found, strict=True):
+                    name = port.oper and self.call(c.c_char_p, "TF_OperationName", c.c_void_p(port.oper))
+                    outputs[index] = name and f"{name.decode()}:{port.index}"
+                if not self.error() and len(chosen) == len(sources):
+                    break
+            outcome.gradients.append(outputs)
+            job.runs[-1].fetches += filter(None, outputs)
+        exported = self.call(c.POINTER(Buffer), "TF_NewBuffer").contents
+        self.call(None, "TF_GraphToGraphDef", graph, c.byref(exported), self.status)
+        outcome.graph = c.string_at(exported.data, exported.length)
+        self.call(None, "TF_DeleteBuffer", c.byref(exported))
+        return self.error()
+
     def perform(self, job, repeater):
         graph, options = self.handle("TF_NewGraph"), self.handle("TF_NewImportGraphDefOptions")
         encoded = self.handle("TF_NewBufferFromString", job.graph, c.c_size_t(len(job.graph)))
         self.call(None, "TF_GraphImportGraphDef", graph, encoded, options, self.status)
         outcome = Outcome(self.error())
+        if job.differentiation and not outcome.error:
+            outcome.error = self.differentiate(graph, job, outcome)
         if not outcome.error:
             outcome.shapes = {name: self.static_shape(graph, name) for run in job.runs for name in run.fetches}
             self.run_all(graph, job, outcome, repeater)

@@ -54,13 +54,13 @@ class Worker:
         return self.receive()
 
 
-def select_cases(patterns):
-    for path in sorted((HERE / "cases").glob("*.py")):
+def select_cases(patterns, folder="cases", registered=suite.CASES):
+    for path in sorted((HERE / folder).glob("*.py")):
         if any(fnmatch.fnmatch(path.stem, pattern.partition("/")[0]) for pattern in patterns):
             suite.reseed(path.stem)
             runpy.run_path(str(path))
     wanted = [pattern + ("" if "#" in pattern else "#*" if "/" in pattern else "/*") for pattern in patterns]
-    return [case for case in suite.CASES if any(fnmatch.fnmatch(case.name.split(":")[0], p) for p in wanted)]
+    return [case for case in registered if any(fnmatch.fnmatch(case.name.split(":")[0], p) for p in wanted)]
 
 
 def ops_in(job):

@@ -49,7 +49,7 @@ impl Forward<'_> {
             rule(&node)?;
             let mut gradients = vec![Parts::new(); self.inputs.len()];
             for (input, part) in node.given.take().into_iter().filter(|given| self.wanted.get(given.0) == Some(&true)) {
-                gradients[input].push(part.map(|handle| sketch.expr(handle)).build()?);
+                gradients[input].push(part.try_map(|handle| sketch.expr(handle).build())?);
             }
             Ok(gradients)
         })
@@ -71,6 +71,11 @@ impl<'a> Deref for Backward<'a> {
 }
 
 impl<'a> Backward<'a> {
+    /// For expressions that must outlive the borrow of this node.
+    pub fn sketch(&self) -> &'a Sketch<'a> {
+        self.sketch
+    }
+
     pub fn attr<T: FromAttr<'a>>(&self, name: &str) -> Result<T> {
         self.forward.attrs.get(name)
     }

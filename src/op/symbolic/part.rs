@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::{Expr, Sketch, Symbol};
 use crate::error::Result;
-use crate::tensor::DType;
+use crate::tensor::{DType, PartialShape};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Part<T> {
@@ -32,19 +32,23 @@ impl<T> Part<T> {
             Self::Item { index, value } => Part::Item { index: convert(index), value: convert(value) },
         }
     }
-}
 
-impl Part<Expr<'_>> {
-    pub fn build(self) -> Result<Part<Symbol>> {
-        Ok(match self {
-            Self::Dense(value) => Part::Dense(value.build()?),
-            Self::Rows { indices, values } => Part::Rows { indices: indices.build()?, values: values.build()? },
-            Self::Item { index, value } => Part::Item { index: index.build()?, value: value.build()? },
+    pub fn try_map<U>(self, convert: impl FnMut(T) -> Result<U>) -> Result<Part<U>> {
+        Ok(match self.map(convert) {
+            Part::Dense(value) => Part::Dense(value?),
+            Part::Rows { indices, values } => Part::Rows { indices: indices?, values: values? },
+            Part::Item { index, value } => Part::Item { index: index?, value: value? },
         })
     }
 }
 
 impl<'a> Sketch<'a> {
+    /// A list op's `element_shape`.
+    pub fn partial_shape(&'a self, shape: &PartialShape) -> Expr<'a> {
+        let sizes = shape.dims().map(|sizes| Vec::from_iter(sizes.iter().map(|size| size.to_i64())));
+        sizes.map_or_else(|| self.literal(-1), |sizes| self.literal(sizes))
+    }
+
     /// The sum of `parts`, which are the gradient of `of`, as one part. `None` if there are no parts.
     pub fn total(&'a self, parts: &[Part<Symbol>], of: Expr<'a>) -> Option<Part<Expr<'a>>> {
         match parts {

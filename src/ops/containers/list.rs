@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::items::{self, Item, count_in, row_shape, settled_shape};
-use super::list_shapes as shapes;
 use super::variant::{holding, object, unwrap};
+use super::{list_gradients as gradients, list_shapes as shapes};
 use crate::error::Result;
 use crate::op::{Inputs, Kernel, Op, Outputs, Setup, kernel};
 use crate::ops::shapes::scalar;
@@ -13,24 +13,28 @@ use crate::tensor::{DType, Object, PartialShape, Tensor};
 pub const OPS: &[Op] = &[
     Op::new("EmptyTensorList", shapes::created::<0>, |setup| typed(setup, empty)),
     Op::new("TensorListReserve", shapes::created::<0>, |setup| typed(setup, reserve)),
-    Op::new("TensorListFromTensor", shapes::from_tensor, |setup| typed(setup, from_tensor)),
-    Op::new("TensorListScatter", shapes::created::<2>, |setup| typed(setup, scatter)),
-    Op::new("TensorListScatterV2", shapes::created::<2>, |setup| typed(setup, scatter)),
-    Op::new("TensorListSplit", shapes::split, |setup| typed(setup, split)),
+    Op::new("TensorListFromTensor", shapes::from_tensor, |setup| typed(setup, from_tensor))
+        .gradient(gradients::from_tensor),
+    Op::new("TensorListScatter", shapes::created::<2>, |setup| typed(setup, scatter)).gradient(gradients::scatter),
+    Op::new("TensorListScatterV2", shapes::created::<2>, |setup| typed(setup, scatter)).gradient(gradients::scatter),
+    Op::new("TensorListSplit", shapes::split, |setup| typed(setup, split)).gradient(gradients::split),
     Op::new("TensorListLength", scalar, |_| kernel(|inputs| Tensor::scalar(List::any(&inputs[0])?.items.len() as i32))),
     Op::new("TensorListElementShape", shapes::element_shape, element_shape),
-    Op::new("TensorListGetItem", shapes::get_item, |setup| typed(setup, get_item)),
-    Op::new("TensorListGather", shapes::gather, |setup| typed(setup, gather)),
-    Op::new("TensorListStack", shapes::stack, stack),
-    Op::new("TensorListConcat", shapes::concat, concat),
-    Op::new("TensorListConcatV2", shapes::concat, concat),
-    Op::new("TensorListSetItem", shapes::with_item::<2>, set_item),
-    Op::new("TensorListPushBack", shapes::with_item::<1>, |setup| typed(setup, push_back)),
-    Op::new("TensorListPushBackBatch", shapes::push_back_batch, |setup| typed(setup, push_back_batch)),
-    Op::new("TensorListPopBack", shapes::pop_back, |setup| typed(setup, pop_back)),
-    Op::new("TensorListScatterIntoExistingList", shapes::with_rows, |setup| typed(setup, scatter_into)),
-    Op::new("TensorListResize", shapes::resized, |_| kernel(resize)),
-    Op::new("TensorListConcatLists", shapes::concat_lists, |setup| typed(setup, concat_lists)),
+    Op::new("TensorListGetItem", shapes::get_item, |setup| typed(setup, get_item)).gradient(gradients::get_item),
+    Op::new("TensorListGather", shapes::gather, |setup| typed(setup, gather)).gradient(gradients::gather),
+    Op::new("TensorListStack", shapes::stack, stack).gradient(gradients::stack),
+    Op::new("TensorListConcat", shapes::concat, concat).gradient(gradients::concat),
+    Op::new("TensorListConcatV2", shapes::concat, concat).gradient(gradients::concat),
+    Op::new("TensorListSetItem", shapes::with_item::<2>, set_item).gradient(gradients::set_item),
+    Op::new("TensorListPushBack", shapes::with_item::<1>, |setup| typed(setup, push_back))
+        .gradient(gradients::push_back),
+    Op::new("TensorListPushBackBatch", shapes::push_back_batch, |setup| typed(setup, push_back_batch))
+        .stopping_gradients(),
+    Op::new("TensorListPopBack", shapes::pop_back, |setup| typed(setup, pop_back)).gradient(gradients::pop_back),
+    Op::new("TensorListScatterIntoExistingList", shapes::with_rows, |setup| typed(setup, scatter_into))
+        .gradient(gradients::scatter_into),
+    Op::new("TensorListResize", shapes::resized, |_| kernel(resize)).gradient(gradients::resize),
+    Op::new("TensorListConcatLists", shapes::concat_lists, |setup| typed(setup, concat_lists)).stopping_gradients(),
 ];
 
 #[derive(Clone)]

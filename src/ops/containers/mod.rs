@@ -2,11 +2,13 @@
 
 mod items;
 mod list;
+mod list_gradients;
 mod list_shapes;
 mod optional;
 mod queue;
 mod stack;
 mod tensor_array;
+mod tensor_array_gradients;
 mod variant;
 
 pub use self::variant::{add_variants, zeros_like_variant};

@@ -2,17 +2,18 @@
 
 use super::variant::{object, unwrap};
 use crate::error::Result;
-use crate::op::{Inference, Kernel, Op, Setup, kernel};
+use crate::op::{AttrValue, Backward, Expr, Inference, Kernel, Op, Setup, kernel};
 use crate::ops::shapes::scalar;
 use crate::tensor::{PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
     Op::new("OptionalNone", scalar, |_| kernel(|_| Tensor::scalar(object(Optional(None))))),
-    Op::new("OptionalFromValue", scalar, from_value),
+    Op::new("OptionalFromValue", scalar, from_value).gradient(from_value_gradient),
     Op::new("OptionalHasValue", scalar, |_| {
         kernel(|inputs| Tensor::scalar(unwrap::<Optional>(&inputs[0], "optional")?.0.is_some()))
     }),
-    Op::new("OptionalGetValue", value_shapes, get_value),
+    Op::new("OptionalGetValue", value_shapes, get_value)
+        .gradient(|node| node.give(node.op("OptionalFromValue", node.all_grads()))),
 ];
 
 pub struct Optional(pub Option<Vec<Tensor>>);
@@ -23,6 +24,14 @@ fn from_value(_: &Setup) -> Result<Kernel> {
             inputs.iter().cloned().map(Tensor::into_retained).collect::<Result<_>>()?,
         ))))
     })
+}
+
+fn from_value_gradient(node: &Backward) -> Result<()> {
+    let held: Vec<_> = node.all_inputs().into_iter().map(Expr::held).collect();
+    let values = (node.grad().op("OptionalGetValue", ()))
+        .with("output_types", held.iter().map(|held| held.0).collect::<AttrValue>())
+        .with("output_shapes", held.iter().map(|held| held.1.clone()).collect::<AttrValue>());
+    node.give(Vec::from_iter((0..held.len()).map(|index| values.output(index))))
 }
 
 fn value_shapes(node: &mut Inference) -> Result<()> {

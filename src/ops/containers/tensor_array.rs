@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::items::{self, Item, count_in, row_shape};
+use super::tensor_array_gradients as gradients;
 use super::variant::sum;
 use crate::error::Result;
 use crate::op::{Fact, Inference, Inputs, Kernel, Op, Setup, kernel};
@@ -14,16 +15,17 @@ use crate::resource;
 use crate::tensor::{DType, Dim, Object, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::new("TensorArrayV3", create_shape, create),
-    Op::new("TensorArrayGradV3", gradient_shape, gradient),
-    Op::new("TensorArrayGradWithShape", gradient_shape, gradient),
+    Op::new("TensorArrayV3", create_shape, create).stopping_gradients(),
+    Op::new("TensorArrayGradV3", gradient_shape, gradient).stopping_gradients(),
+    Op::new("TensorArrayGradWithShape", gradient_shape, gradient).stopping_gradients(),
     Op::new("TensorArraySizeV3", scalar, |_| kernel(|inputs| Tensor::scalar(open(&inputs[0])?.items.len() as i32))),
-    Op::new("TensorArrayReadV3", |node| node.set(0, item_shape(node)), read),
-    Op::new("TensorArrayGatherV3", gather_shape, gather),
-    Op::new("TensorArrayConcatV3", |node| node.set(1, PartialShape::of_rank(1)), concat),
-    Op::new("TensorArrayWriteV3", |node| item_shape(node).merge(node.shape(2)).and(scalar(node)), |_| kernel(write)),
-    Op::new("TensorArrayScatterV3", scalar, |_| kernel(scatter)),
-    Op::new("TensorArraySplitV3", scalar, |_| kernel(split)),
+    Op::new("TensorArrayReadV3", |node| node.set(0, item_shape(node)), read).gradient(gradients::read),
+    Op::new("TensorArrayGatherV3", gather_shape, gather).gradient(gradients::gather),
+    Op::new("TensorArrayConcatV3", |node| node.set(1, PartialShape::of_rank(1)), concat).gradient(gradients::concat),
+    Op::new("TensorArrayWriteV3", |node| item_shape(node).merge(node.shape(2)).and(scalar(node)), |_| kernel(write))
+        .gradient(gradients::write),
+    Op::new("TensorArrayScatterV3", scalar, |_| kernel(scatter)).gradient(gradients::scatter),
+    Op::new("TensorArraySplitV3", scalar, |_| kernel(split)).gradient(gradients::split),
     Op::new("TensorArrayCloseV3", unknown, |_| kernel(|inputs| open(&inputs[0]).map(|mut array| array.close()))),
 ];
 

@@ -6,14 +6,14 @@ use crate::ops::shapes::{passed_on, scalar, unknown};
 use crate::tensor::{Dims, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::structural("PartitionedCall", unknown),
-    Op::structural("StatefulPartitionedCall", unknown),
-    Op::structural("If", |node| declared_shapes(node, unknown)),
-    Op::structural("StatelessIf", |node| declared_shapes(node, unknown)),
-    Op::structural("Case", |node| declared_shapes(node, unknown)),
-    Op::structural("StatelessCase", |node| declared_shapes(node, unknown)),
-    Op::structural("While", |node| declared_shapes(node, passed_on)),
-    Op::structural("StatelessWhile", |node| declared_shapes(node, passed_on)),
+    Op::structural("PartitionedCall", unknown).entered_by_gradients(),
+    Op::structural("StatefulPartitionedCall", unknown).entered_by_gradients(),
+    Op::structural("If", |node| declared_shapes(node, unknown)).entered_by_gradients(),
+    Op::structural("StatelessIf", |node| declared_shapes(node, unknown)).entered_by_gradients(),
+    Op::structural("Case", |node| declared_shapes(node, unknown)).entered_by_gradients(),
+    Op::structural("StatelessCase", |node| declared_shapes(node, unknown)).entered_by_gradients(),
+    Op::structural("While", |node| declared_shapes(node, passed_on)).entered_by_gradients(),
+    Op::structural("StatelessWhile", |node| declared_shapes(node, passed_on)).entered_by_gradients(),
     Op::new("ToBool", scalar, |_| kernel(|inputs| Tensor::scalar(inputs[0].is_true()?))),
     Op::new("FakeParam", |node| node.set(0, node.attr::<&PartialShape>("shape")?), fake_param).varying(),
     Op::new("DeviceIndex", scalar, device_index).session_constant(|_| true),

@@ -1,9 +1,9 @@
-//! Finds the nodes that a run needs, the TensorFlow 1 loops among them, and an order to lower them in.
+//! Finds the nodes that a run needs, the TensorFlow 1 loops among them, and an order for them.
 //!
 //! A frame is found by its edges, not by its name, so one loop imported twice gives two frames.
 
+use super::{Graph, MOST_NESTING, Node, NodeId, Port, topological_order};
 use crate::error::Result;
-use crate::graph::{Graph, Node, NodeId, Port, topological_order};
 
 /// Frame 0 is the outside of every loop.
 pub type FrameId = usize;
@@ -154,7 +154,7 @@ impl Schedule {
             let (node, depth) = (graph.node(id), self.frames[frame].depth + 1);
             match Role::of(node) {
                 Role::Enter => {
-                    require!(depth <= super::lower::MOST_NESTING, "node '{}' nests loops too deeply", node.name)?;
+                    require!(depth <= MOST_NESTING, "node '{}' nests loops too deeply", node.name)?;
                     let place = Place { frame, in_body: false };
                     frame = self.frames.len();
                     self.frames.push(Frame { place, exits: Vec::new(), depth, same_as: frame });
