@@ -19,7 +19,7 @@ import numpy as np
 import suite
 import tensorflow as tf
 from suite import array, bfloat16, const, hide, integers
-from tensorflow.python.framework import op_def_registry
+from tensorflow.python.framework import op_def_library, op_def_registry
 
 __all__ = ["array", "bfloat16", "by", "case", "const", "hide", "integers", "normal", "np", "op", "tf", "uniform"]
 
@@ -62,7 +62,10 @@ def case(label, build, *inputs, **options):
 
 def op(op_type, *inputs, **attrs):
     options = {name: attrs.pop(name) for name in ("smooth", "order", "tolerance", "python") if name in attrs}
-    arguments = list(zip(op_def_registry.get(op_type).input_arg, inputs, strict=True))
+    definition = op_def_registry.get(op_type)
+    arguments = list(zip(definition.input_arg, inputs, strict=True))
+    # tf.raw_ops renames some arguments. apply_op does not, but must be told which attributes keep their defaults.
+    attrs = {a.name: None for a in definition.attr if a.HasField("default_value") and "type" not in a.type} | attrs
 
     def items(argument, given):
         return given if argument.number_attr or argument.type_list_attr else [given]
@@ -72,7 +75,7 @@ def op(op_type, *inputs, **attrs):
         for argument, given in arguments:
             made = [tf.constant(array(i.value)) if isinstance(i, const) else next(fed) for i in items(argument, given)]
             named[argument.name] = made if argument.number_attr or argument.type_list_attr else made[0]
-        return getattr(tf.raw_ops, op_type)(**named, **attrs)
+        return op_def_library.apply_op(op_type, **named, **attrs)
 
     fed = [item for pair in arguments for item in items(*pair) if not isinstance(item, const)]
     case(op_type, build, *fed, **options)
