@@ -90,6 +90,22 @@ impl NewFile {
     }
 }
 
+impl NewFile {
+    /// Where the contents are until the commit.
+    pub fn temporary(&self) -> &Path {
+        &self.temporary
+    }
+
+    /// As [`Self::commit`], in its turn among the folder's other changes even if the power fails.
+    pub fn commit_durably(self) -> Result<()> {
+        let folder = self.path.with_file_name(".");
+        // Not every system can open or sync a folder.
+        let sync = || _ = fs::File::open(&folder).and_then(|folder| folder.sync_all());
+        sync();
+        self.commit().map(|()| sync())
+    }
+}
+
 impl Drop for NewFile {
     fn drop(&mut self) {
         // After a commit there is nothing to remove.

@@ -31,6 +31,8 @@ pub mod ops;
 
 pub mod autodiff;
 
+pub mod training;
+
 pub mod plan;
 
 pub mod exec;

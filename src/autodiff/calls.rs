@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::region::{Ports, Region};
-use super::scopes::{Role, ScopeId, Scopes, symbol};
+use super::scopes::{Role, ScopeId, Scopes, stem, symbol};
 use super::walk::{Gradients, Site, Walk};
 use crate::error::Result;
 use crate::graph::{Function, NodeId, Outline, Port};
@@ -66,7 +66,9 @@ impl Callee {
         for (result, parts) in self.results.iter().zip(upstream).filter(|(result, _)| active.contains(result)) {
             gradients.entry(*result).or_default().extend_from_slice(parts);
         }
+        walk.scopes.callers.push((self.scope, self.name.clone()));
         walk.reverse(&region, &active, &mut gradients)?;
+        walk.scopes.callers.pop();
         let taken = self.arguments.iter().map(|argument| gradients.remove(argument).unwrap_or_default());
         taken.map(|parts| walk.scopes.lift_parts(parts)).collect()
     }
@@ -78,8 +80,7 @@ impl Callee {
 
     pub fn define(&self, scopes: &mut Scopes) -> Result<Arc<Function>> {
         let Self { arguments, results, effects, .. } = self;
-        let stem = self.name.rsplit_once("_forward_").map_or(&*self.name, |parts| parts.0);
-        scopes.define(self.scope, &format!("{stem}_forward"), Outline { arguments, results, effects })
+        scopes.define(self.scope, &format!("{}_forward", stem(&self.name)), Outline { arguments, results, effects })
     }
 }
 
@@ -130,6 +131,6 @@ pub fn call(scopes: &mut Scopes, function: &Function, attrs: Attrs, inputs: &[Sy
     Ok(scopes.apply(function.op_type.clone(), inputs, attrs)?.into_vec())
 }
 
-pub fn as_gradients(values: Vec<Symbol>) -> Vec<Parts> {
+fn as_gradients(values: Vec<Symbol>) -> Vec<Parts> {
     values.into_iter().map(|value| [Part::Dense(value)].into()).collect()
 }

@@ -1,15 +1,15 @@
-//! Gradients that users supply: as code that builds a graph, or as a function that Python saved with a model.
+//! Gradients that users supply, as code that builds a graph.
 
 use std::sync::{Arc, LazyLock};
 
 use foldhash::{HashMap, HashSet};
 use parking_lot::RwLock;
 
-use super::calls::{as_gradients, call, dense_upstream};
+use super::calls::{call, dense_upstream};
 use super::scopes::Scopes;
 use super::walk::Site;
 use crate::error::Result;
-use crate::graph::{Draft, Function, Graph, NodeId, Outline, Port};
+use crate::graph::{Draft, Function, GRADIENT_OP_TYPE, Graph, NodeId, Outline, Port};
 use crate::op::Attrs;
 use crate::op::symbolic::{Builder, Part, Parts, Symbol};
 
@@ -35,7 +35,7 @@ pub fn register(name: &str, rule: Option<Arc<CustomRule>>) {
 
 /// The name of the rule that a node asks for in place of its op's.
 pub fn requested_rule(attrs: &Attrs) -> Option<&str> {
-    attrs.get_or("_gradient_op_type", "").ok().filter(|name| !name.is_empty())
+    attrs.get_or(GRADIENT_OP_TYPE, "").ok().filter(|name| !name.is_empty())
 }
 
 /// `None` if the node has no custom gradient.
@@ -45,7 +45,7 @@ pub fn differentiate(scopes: &mut Scopes, site: Site) -> Result<Option<Vec<Parts
     if let Some(rule) = registered {
         return apply_rule(scopes, site, &*rule).map(Some);
     }
-    requested.map_or(Ok(None), |name| apply_saved(scopes, site, name))
+    requested.map_or(Ok(None), |name| super::saved::differentiate(scopes, site, name))
 }
 
 fn apply_rule(scopes: &mut Scopes, site: Site, rule: &CustomRule) -> Result<Vec<Parts>> {
@@ -86,18 +86,4 @@ fn apply_rule(scopes: &mut Scopes, site: Site, rule: &CustomRule) -> Result<Vec<
     scopes.functions.extend(added);
     let mut gradients = call(scopes, &function, Attrs::default(), &values)?.into_iter().map(Part::Dense);
     Ok(answers.iter().map(|answer| answer.and_then(|_| gradients.next()).into_iter().collect()).collect())
-}
-
-/// Python's `tf.custom_gradient` leaves an `IdentityN` of the results and the arguments. The saved function takes
-/// their gradients and then the tensors that it captured, and returns the gradients of the last inputs.
-fn apply_saved(scopes: &mut Scopes, site: Site, name: &str) -> Result<Option<Vec<Parts>>> {
-    let Some(function) = scopes.outermost().library.named_gradient(name).cloned() else { return Ok(None) };
-    let signature = &function.op_type.signature;
-    if signature.inputs.len() != site.forward.outputs.len() {
-        return Ok(None);
-    }
-    let upstream = dense_upstream(scopes, site)?;
-    let gradients = as_gradients(call(scopes, &function, Attrs::default(), &upstream)?);
-    let skipped = site.forward.inputs.len().saturating_sub(gradients.len());
-    Ok(Some(std::iter::repeat_n(Parts::new(), skipped).chain(gradients).collect()))
 }

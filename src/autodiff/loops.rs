@@ -49,7 +49,9 @@ pub fn differentiate(walk: &mut Walk, site: Site) -> Result<Vec<Parts>> {
         scopes.graph_mut(site.scope).grow_input(site.node, port(first))?;
         Ok(symbol(site.scope, scopes.graph_mut(site.scope).grow_output(site.node, fact)))
     };
+    walk.scopes.callers.push((region.scope, function.name.clone()));
     let gradients = cycle::differentiate(walk, site, &region, &variables, &mut grow)?;
+    walk.scopes.callers.pop();
     if body.arguments.len() > facts.len() {
         grow_functions(&mut walk.scopes, site, &body, &facts)?;
     }

@@ -8,6 +8,7 @@ mod dead_values;
 mod frames;
 mod loops;
 mod region;
+mod saved;
 mod scopes;
 mod walk;
 
@@ -15,12 +16,13 @@ use std::sync::Arc;
 
 pub use self::custom::{CustomRule, Exercise, register};
 use self::region::{Ports, Region};
-use self::scopes::{OUTERMOST, Scopes, port, symbol};
+pub use self::saved::SavedGradient;
+use self::scopes::{OUTERMOST, Scopes};
 use self::walk::{Gradients, Walk};
 use crate::error::Result;
-use crate::graph::{Graph, Port, check_node_name};
-use crate::op::symbolic::{Builder, Part, Parts, Sketch, Symbol};
-use crate::op::{Expr, Fact};
+use crate::graph::{Graph, Port, Writer, check_node_name};
+use crate::op::Fact;
+use crate::op::symbolic::{Builder, Part, Parts, Symbol};
 use crate::tensor::DType;
 
 /// A tensor to differentiate, and its own gradient, which is ones if there is none.
@@ -39,60 +41,44 @@ pub fn add_gradients(
     require!(prefix.is_none() || !graph.has_scope(&scope), "the graph already has a node or a scope named '{scope}'")?;
     check_reachable(graph, seeds, sources)?;
     let first_new = graph.nodes().len();
-    extend(graph, &scope, seeds, sources, |sketch, sources, gradients| {
-        let finish = |(parts, &source): (&Parts, &Expr)| {
-            let total = sketch.dense(parts, source);
+    graph.transaction(|graph| {
+        let gradients = differentiate(graph, &scope, seeds, sources)?;
+        let mut writer = Writer::new(graph, scope.clone());
+        let mut total = |parts: &Parts, source: Port| {
+            let total = writer.value(|sketch| sketch.dense(parts, sketch.symbol(source.into())))?;
             // Callers look for their results under the prefix.
-            let is_new = total.build()?.node as usize >= first_new;
-            if is_new { total } else { total.op("Identity", ()) }.build().map(port)
+            if total.node as usize >= first_new {
+                Ok(total)
+            } else {
+                writer.value(|sketch| sketch.symbol(total.into()).op("Identity", ()))
+            }
         };
-        gradients.iter().zip(sources).map(|pair| (!pair.0.is_empty()).then(|| finish(pair)).transpose()).collect()
+        gradients
+            .iter()
+            .zip(sources)
+            .map(|(parts, &source)| (!parts.is_empty()).then(|| total(parts, source)).transpose())
+            .collect()
     })
 }
 
-/// Differentiates under the name scope `scope`, and lets `finish` add more nodes there, given the sources and their
-/// gradients. The symbols are the graph's outputs: see [`output`]. On failure the graph is as it was.
-pub fn extend<R>(
-    graph: &mut Graph,
-    scope: &str,
-    seeds: &[Seed],
-    sources: &[Port],
-    finish: impl for<'s> FnOnce(&'s Sketch<'s>, &[Expr<'s>], &[Parts]) -> Result<R>,
-) -> Result<R> {
+/// The parts of each source's gradient, with new nodes under the name scope `scope`. It must run in a transaction.
+pub fn differentiate(graph: &mut Graph, scope: &str, seeds: &[Seed], sources: &[Port]) -> Result<Vec<Parts>> {
     // The walk recurses as deeply as calls nest, and the caller's thread may have a small stack.
     const STACK_BYTES: usize = 8 << 20;
-    let differentiate = |graph: &mut Graph| {
-        let region = Region::new(OUTERMOST, graph, &Vec::from_iter(seeds.iter().map(|seed| seed.0)))?;
-        check_ends(graph, &region, seeds, sources)?;
-        let mut active: Ports = sources.iter().copied().collect();
-        region.activate(graph, &mut active);
-        let (mut walk, mut gradients) =
-            (Walk::new(Scopes::new(graph, format!("{scope}/")), scope), Gradients::default());
-        for &(seed, given) in seeds.iter().filter(|seed| active.contains(&seed.0)) {
-            let start = given.map(|given| Ok(symbol(OUTERMOST, given)));
-            let start = start.unwrap_or_else(|| ones_like(&mut walk.scopes, symbol(OUTERMOST, seed)))?;
-            gradients.entry(seed).or_default().push(Part::Dense(start));
-        }
-        walk.reverse(&region, &active, &mut gradients)?;
-        let found: Vec<_> = sources.iter().map(|source| gradients.get(source).cloned().unwrap_or_default()).collect();
-        let result = Sketch::on(&mut walk.scopes, |sketch| {
-            finish(
-                sketch,
-                &Vec::from_iter(sources.iter().map(|&source| sketch.symbol(symbol(OUTERMOST, source)))),
-                &found,
-            )
-        })?;
-        for function in walk.scopes.into_functions() {
-            Arc::make_mut(&mut graph.library).add(function, graph.registry)?;
-        }
-        Ok(result)
-    };
-    stacker::maybe_grow(STACK_BYTES / 2, STACK_BYTES, || graph.transaction(differentiate))
-}
-
-/// The graph's output behind a symbol that [`extend`] gave.
-pub fn output(value: Symbol) -> Port {
-    port(value)
+    let region = Region::new(OUTERMOST, graph, &Vec::from_iter(seeds.iter().map(|seed| seed.0)))?;
+    check_ends(graph, &region, seeds, sources)?;
+    let mut active: Ports = sources.iter().copied().collect();
+    region.activate(graph, &mut active);
+    let (mut walk, mut gradients) = (Walk::new(Scopes::new(graph, format!("{scope}/")), scope), Gradients::default());
+    for &(seed, given) in seeds.iter().filter(|seed| active.contains(&seed.0)) {
+        let start = given.map_or_else(|| ones_like(&mut walk.scopes, seed.into()), |given| Ok(given.into()))?;
+        gradients.entry(seed).or_default().push(Part::Dense(start));
+    }
+    stacker::maybe_grow(STACK_BYTES / 2, STACK_BYTES, || walk.reverse(&region, &active, &mut gradients))?;
+    for function in walk.scopes.into_functions() {
+        Arc::make_mut(&mut graph.library).add(function, graph.registry)?;
+    }
+    Ok(sources.iter().map(|source| gradients.get(source).cloned().unwrap_or_default()).collect())
 }
 
 fn ones_like(scopes: &mut Scopes, value: Symbol) -> Result<Symbol> {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use crate::error::Result;
-use crate::graph::{Draft, Function, Graph, NodeId, Outline, Port};
+use crate::graph::{Draft, Function, Graph, NodeId, Outline, Port, identifier};
 use crate::op::symbolic::{Builder, Part, Parts, Sketch, Symbol, Symbols};
 use crate::op::{Attrs, Expr, Fact, OpType};
 use crate::tensor::{DType, Dims, PartialShape, Tensor};
@@ -26,6 +26,11 @@ pub fn symbol(scope: ScopeId, port: Port) -> Symbol {
 
 pub fn port(symbol: Symbol) -> Port {
     Port { node: symbol.node, index: symbol.output }
+}
+
+/// What the names of a function, and of the versions of it that return more, have in common.
+pub fn stem(function: &str) -> String {
+    identifier(function.rsplit_once("_forward_").map_or(function, |parts| parts.0))
 }
 
 pub enum Role {
@@ -65,6 +70,8 @@ pub struct Scopes<'a> {
     target: ScopeId,
     /// What new nodes' names start with.
     pub prefix: String,
+    /// The bodies that are being walked, the outermost first, each with its function's name.
+    pub callers: Vec<(ScopeId, String)>,
     /// They join the library at the end, as the bodies share it until then.
     pub functions: Vec<Arc<Function>>,
     /// For a value that a `Switch` may leave dead in a loop: see [`super::dead_values`].
@@ -73,8 +80,8 @@ pub struct Scopes<'a> {
 
 impl<'a> Scopes<'a> {
     pub fn new(outermost: &'a mut Graph, prefix: String) -> Self {
-        let (graphs, scopes, functions, guards) = Default::default();
-        let mut new = Self { outermost, graphs, scopes, target: OUTERMOST, prefix, functions, guards };
+        let (graphs, scopes, callers, functions, guards) = Default::default();
+        let mut new = Self { outermost, graphs, scopes, target: OUTERMOST, prefix, callers, functions, guards };
         new.push(None, Role::Backward { captures: Vec::new() });
         new
     }
@@ -115,6 +122,13 @@ impl<'a> Scopes<'a> {
 
     pub fn graph_mut(&mut self, scope: ScopeId) -> &mut Graph {
         self.scopes[scope as usize].graph.map_or(self.outermost, |graph| &mut self.graphs[graph])
+    }
+
+    /// A tensor of the innermost running call of `function`, or if that is empty of the outermost graph.
+    pub fn find(&self, function: &str, tensor: &str) -> Option<Symbol> {
+        let caller = || self.callers.iter().rfind(|caller| stem(&caller.1) == stem(function)).map(|caller| caller.0);
+        let scope = if function.is_empty() { OUTERMOST } else { caller()? };
+        self.graph(scope).port(tensor).ok().map(|port| symbol(scope, port))
     }
 
     pub fn role(&mut self, scope: ScopeId) -> &mut Role {
@@ -319,10 +333,7 @@ impl Builder for Scopes<'_> {
         if let Some(&known) = key.as_ref().and_then(|key| self.scopes[self.target as usize].constants.get(key)) {
             return Ok(known);
         }
-        let mut attrs = Attrs::default();
-        attrs.set("dtype", value.dtype());
-        attrs.set("value", value);
-        let constant = self.add(self.draft(self.op_type("Const")?, [], attrs))?[0];
+        let constant = self.add(self.draft(self.op_type("Const")?, [], Attrs::of_constant(value)))?[0];
         self.scopes[self.target as usize].constants.extend(key.map(|key| (key, constant)));
         Ok(constant)
     }

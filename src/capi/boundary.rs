@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::panic::{self, AssertUnwindSafe};
+use std::path::PathBuf;
 use std::sync::Once;
 use std::{ptr, slice};
 
 use super::status::TF_Status;
 use crate::error::Result;
-use crate::log;
+use crate::{files, log};
 
 /// What an export returns when it fails.
 pub trait Failure {
@@ -81,6 +82,14 @@ pub unsafe fn c_bytes<'a>(text: *const c_char, what: &str) -> Result<&'a [u8]> {
 
 pub unsafe fn c_text<'a>(text: *const c_char, what: &str) -> Result<Cow<'a, str>> {
     c_bytes(text, what).map(String::from_utf8_lossy)
+}
+
+pub unsafe fn c_texts<'a>(texts: *const *const c_char, count: c_int, what: &str) -> Result<Vec<Cow<'a, str>>> {
+    c_slice(texts, count, what)?.iter().map(|&text| c_text(text, "one").map_err(|error| error.within(what))).collect()
+}
+
+pub unsafe fn c_path(path: *const c_char, what: &str) -> Result<PathBuf> {
+    c_bytes(path, what).map(files::path_from_bytes)
 }
 
 fn checked_length(is_null: bool, len: impl TryInto<isize>, what: &str) -> Result<usize> {

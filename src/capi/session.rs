@@ -7,7 +7,7 @@ use std::{iter, ptr};
 
 use smallvec::SmallVec;
 
-use super::boundary::{Out, c_bytes, c_memory, c_slice, c_text, delete, report, required};
+use super::boundary::{Out, c_memory, c_path, c_slice, c_text, c_texts, delete, report, required};
 use super::buffer::TF_Buffer;
 use super::graph::TF_Graph;
 use super::operation::{TF_Operation, TF_Output};
@@ -15,8 +15,8 @@ use super::status::TF_Status;
 use super::tensor::TF_Tensor;
 use crate::error::Result;
 use crate::proto::{self, ConfigProto};
+use crate::saved_model::{self, Origin};
 use crate::session::{Request, RunOptions, Session, SessionOptions, timeout_from_millis};
-use crate::{files, saved_model};
 
 #[derive(Default)]
 pub struct TF_SessionOptions {
@@ -41,9 +41,9 @@ impl TF_SessionOptions {
 
 /// A graph's variables and compiled plans. Many threads may run it at once.
 pub struct TF_Session {
-    session: Session,
+    pub(super) session: Session,
     pub(super) graph: Arc<TF_Graph>,
-    pub(super) signatures: Vec<saved_model::Signature>,
+    pub(super) origin: Origin,
 }
 
 #[unsafe(no_mangle)]
@@ -79,6 +79,20 @@ pub unsafe extern "C" fn TF_SetConfig(
     });
 }
 
+/// Caps the threads of a run, the caller's included: with 1 none is started, and 0 means one for each core that the
+/// process may use. A later TF_SetConfig replaces it.
+#[unsafe(no_mangle)]
+pub extern "C" fn TNR_SetThreadCount(
+    options: Option<&mut TF_SessionOptions>,
+    threads: c_int,
+    status: Option<&mut TF_Status>,
+) {
+    report(status, || {
+        let threads = usize::try_from(threads).map_err(|_| invalid!("the thread count, {threads}, is negative"))?;
+        required(options, "the session options").map(|options| options.options.threads = threads)
+    });
+}
+
 /// A session on `graph`, which may still grow. NULL on failure.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn TF_NewSession(
@@ -91,7 +105,7 @@ pub unsafe extern "C" fn TF_NewSession(
         Ok(Some(Box::new(TF_Session {
             session: Session::new(graph.graph.clone(), options),
             graph,
-            signatures: Vec::new(),
+            origin: Origin::default(),
         })))
     })
 }
@@ -122,15 +136,13 @@ pub unsafe extern "C" fn TF_LoadSessionFromSavedModel(
     report(status, || {
         let (graph, options) = (TF_Graph::share(graph)?, TF_SessionOptions::local(session_options)?);
         let meta_graph_def = meta_graph_def.map(|buffer| TF_Buffer::empty(Some(buffer))).transpose()?;
-        let tags =
-            c_slice(tags, tags_len, "the tags")?.iter().map(|&tag| c_text(tag, "a tag")).collect::<Result<Vec<_>>>()?;
-        let (folder, tags) =
-            (files::path_from_bytes(c_bytes(export_dir, "the folder")?), Vec::from_iter(tags.iter().map(Cow::as_ref)));
+        let (folder, tags) = (c_path(export_dir, "the folder")?, c_texts(tags, tags_len, "the tags")?);
+        let tags = Vec::from_iter(tags.iter().map(Cow::as_ref));
         let loaded = saved_model::load(&folder, &tags, &graph.graph, options, decode_run_options(run_options)?)?;
         if let Some(buffer) = meta_graph_def {
             *buffer = TF_Buffer::copy_of(&loaded.meta_graph)?;
         }
-        Ok(Some(Box::new(TF_Session { session: loaded.session, graph, signatures: loaded.signatures })))
+        Ok(Some(Box::new(TF_Session { session: loaded.session, graph, origin: loaded.origin })))
     })
 }
 

@@ -1,19 +1,21 @@
 //! The signatures of a session that was loaded from a SavedModel.
 
+use std::borrow::Cow;
 use std::ffi::{c_char, c_int};
 
-use super::boundary::{c_text, fill, report, required};
+use super::boundary::{c_slice, c_text, c_texts, fill, report, required};
 use super::operation::TF_Output;
 use super::session::TF_Session;
 use super::status::TF_Status;
-use crate::error::{Result, joined};
+use super::tensor::TF_Tensor;
+use crate::error::Result;
 use crate::graph::{Name, Port};
 use crate::saved_model::Signature;
 
 /// An input or an output of a signature. Ask the graph for its dtype and shape.
 #[repr(C)]
 pub struct TNR_SignatureTensor {
-    /// Lasts as long as the session. A part of a sparse or composite tensor is `key/values`, `key/0` and so on.
+    /// From a session, it lasts as long as that. A part of a sparse or composite tensor is `key/values`, `key/0` and so on.
     pub key: *const c_char,
     pub output: TF_Output,
 }
@@ -22,7 +24,7 @@ pub struct TNR_SignatureTensor {
 #[unsafe(no_mangle)]
 pub extern "C" fn TNR_SessionSignatureKey(session: Option<&TF_Session>, index: c_int) -> *const c_char {
     session
-        .and_then(|session| session.signatures.get(index as usize))
+        .and_then(|session| session.origin.signatures.get(index as usize))
         .map_or(std::ptr::null(), |signature| signature.key.as_ptr())
 }
 
@@ -33,10 +35,7 @@ unsafe fn list(
     side: fn(&Signature) -> &[(Name, Port)],
 ) -> Result<c_int> {
     let (session, key) = (required(session, "the session")?, c_text(key, "the signature's key")?);
-    let keys = || joined(session.signatures.iter().map(|signature| &signature.key), ", ");
-    let signature = session.signatures.iter().find(|signature| *signature.key == *key);
-    let tensors =
-        side(signature.ok_or_else(|| error!(NotFound, "there is no signature '{key}'; the model has: [{}]", keys()))?);
+    let tensors = side(Signature::find(&session.origin.signatures, &key)?);
     fill(
         out,
         room,
@@ -69,4 +68,45 @@ pub unsafe extern "C" fn TNR_SessionSignatureOutputs(
     status: Option<&mut TF_Status>,
 ) -> c_int {
     report(status, || list(session, key, (outputs, max_outputs), |signature| &signature.outputs))
+}
+
+/// Runs the signature `key`, with each of `input_values` under the key at the same place in `input_keys`. It writes
+/// the outputs that `output_keys` names or, if that is NULL, all of them in the order of their keys. Tensors are owned
+/// as in TF_SessionRun.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn TNR_SessionRunSignature(
+    session: Option<&TF_Session>,
+    key: *const c_char,
+    input_keys: *const *const c_char,
+    input_values: *const *mut TF_Tensor,
+    ninputs: c_int,
+    output_keys: *const *const c_char,
+    output_values: *mut *mut TF_Tensor,
+    noutputs: c_int,
+    status: Option<&mut TF_Status>,
+) {
+    report(status, || {
+        let value = |tensor: &*mut TF_Tensor| required(tensor.as_ref(), "an input tensor")?.value();
+        let values = c_slice(input_values, ninputs, "input_values")
+            .and_then(|tensors| tensors.iter().map(value).collect::<Result<Vec<_>>>());
+        fill(output_values, noutputs, std::iter::repeat(std::ptr::null_mut()))?;
+        let (values, keys, session) =
+            (values?, c_texts(input_keys, ninputs, "input_keys")?, required(session, "the session")?);
+        session.graph.check_free()?;
+        let signature = Signature::find(&session.origin.signatures, &c_text(key, "the signature's key")?)?;
+        let wanted = match output_keys.is_null() {
+            true => signature.outputs.iter().map(|output| Cow::Borrowed(&*output.0)).collect(),
+            false => c_texts(output_keys, noutputs, "output_keys")?,
+        };
+        require!(
+            wanted.len() == noutputs as usize,
+            "signature '{}' has {} outputs, not {noutputs}",
+            signature.key,
+            wanted.len()
+        )?;
+        let given = Vec::from_iter(keys.iter().map(Cow::as_ref).zip(values.iter().map(Cow::as_ref)));
+        let results = signature.run(&session.session, &given, &Vec::from_iter(wanted.iter().map(Cow::as_ref)))?;
+        let results = results.into_iter().map(TF_Tensor::give).collect::<Result<Vec<_>>>()?;
+        fill(output_values, noutputs, results.into_iter().map(Box::into_raw))
+    });
 }

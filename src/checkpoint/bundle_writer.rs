@@ -1,16 +1,17 @@
 //! Writes and merges version 2 checkpoints.
 
 use std::collections::BTreeMap;
-use std::fs;
+use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use parking_lot::Mutex;
 use prost::encoding::encode_varint;
 
 use super::bundle::{Bundle, decode_entry, index_path, lengths_crc, shard_path};
 use super::{Slice, masked, table};
 use crate::error::Result;
-use crate::files::{NewFile, at};
+use crate::files::{NewFile, at, with_suffix};
 use crate::proto::{BundleEntryProto, BundleHeaderProto, Message, VersionDef};
 use crate::tensor::{DType, Dims, PartialShape, TString, Tensor};
 
@@ -40,16 +41,50 @@ impl Index {
         Ok(())
     }
 
-    fn write(self, prefix: &Path, shards: i32) -> Result<NewFile> {
+    fn write(&self, prefix: &Path, shards: i32) -> Result<NewFile> {
         let header = BundleHeaderProto {
             num_shards: shards,
             endianness: 0,
             version: Some(VersionDef { producer: 1, ..VersionDef::default() }),
         };
-        let entries = self.0.into_iter().map(|(key, entry)| (key, entry.encode_to_vec().into()));
+        let entries = self.0.iter().map(|(key, entry)| (key.clone(), entry.encode_to_vec().into()));
         let encoded = table::encode(&entries.chain([(Vec::new(), header.encode_to_vec().into())]).collect());
         NewFile::write(&index_path(prefix), |file| file.write_all(&encoded))
     }
+
+    /// Makes this the checkpoint at `prefix`, by moving `shards` there. At every moment the old one or the new is whole.
+    ///
+    /// A shard's name holds the number of shards. Where that stays the same, the new files would overwrite the old; so
+    /// an index that claims one shard more, and has links of its own, takes over first.
+    fn install(&self, shards: &[&Path], prefix: &Path) -> Result<()> {
+        static TURN: Mutex<()> = Mutex::new(());
+        let (_turn, count) = (TURN.lock(), shards.len() as i32);
+        let (index, mut outdated) = (self.write(prefix, count)?, Bundle::open(prefix).map_or(0, |old| old.shards));
+        if outdated == count {
+            outdated += 1;
+            let interim = self.write(prefix, outdated)?;
+            (0..).zip(shards).try_for_each(|(number, shard)| link(shard, &shard_path(prefix, number, outdated)))?;
+            interim.commit_durably()?;
+        }
+        for (number, shard) in (0..).zip(shards) {
+            let place = shard_path(prefix, number, count);
+            // A rename between two links to one file does nothing.
+            if *shard != place {
+                fs::rename(shard, &place).map_err(at(shard))?;
+                _ = fs::remove_file(shard);
+            }
+        }
+        index.commit_durably()?;
+        _ = (0..outdated).try_for_each(|number| fs::remove_file(shard_path(prefix, number, outdated)));
+        Ok(())
+    }
+}
+
+/// Gives a file a second name, or where the file system cannot, a copy.
+fn link(source: &Path, name: &Path) -> Result<()> {
+    _ = fs::remove_file(name);
+    fs::hard_link(source, name)
+        .or_else(|_| NewFile::write(name, |file| io::copy(&mut File::open(source)?, file).map(drop))?.commit())
 }
 
 fn described(dtype: DType, shape: &[usize]) -> BundleEntryProto {
@@ -60,7 +95,7 @@ fn described(dtype: DType, shape: &[usize]) -> BundleEntryProto {
     }
 }
 
-/// Writes a checkpoint of one shard. Files of that name are replaced only once the new ones are whole.
+/// Writes a checkpoint of one shard. Wherever that stops, the one that was at `prefix` or the new one is whole.
 pub fn write(prefix: &Path, entries: &[Entry]) -> Result<()> {
     if let Some(entry) =
         entries.iter().find(|entry| !entry.value.dtype().is_plain() && entry.value.dtype() != DType::STRING)
@@ -96,9 +131,7 @@ pub fn write(prefix: &Path, entries: &[Entry]) -> Result<()> {
         )?;
         offset += size;
     }
-    let index = index.write(prefix, 1)?;
-    data.commit()?;
-    index.commit()
+    index.install(&[data.temporary()], prefix)
 }
 
 /// Returns the size and the checksum.
@@ -118,8 +151,8 @@ fn write_data(value: &Tensor, file: &mut dyn Write) -> io::Result<(i64, u32)> {
     Ok((size as i64, crc))
 }
 
-/// Makes one checkpoint of several, whose files it moves and removes.
-pub fn merge(sources: &[PathBuf], prefix: &Path) -> Result<()> {
+/// One index for several checkpoints, and the shards that it numbers.
+fn combine(sources: &[PathBuf]) -> Result<(Index, Vec<PathBuf>)> {
     let (mut index, mut shards) = (Index::default(), Vec::new());
     for source in sources {
         let bundle = Bundle::open(source)?;
@@ -135,12 +168,22 @@ pub fn merge(sources: &[PathBuf], prefix: &Path) -> Result<()> {
             index.add(key, entry)?;
         }
     }
-    let index = index.write(prefix, shards.len() as i32)?;
     shards.iter().try_for_each(|shard| fs::metadata(shard).map(drop).map_err(at(shard)))?;
-    for (number, shard) in (0..).zip(&shards) {
-        fs::rename(shard, shard_path(prefix, number, shards.len() as i32)).map_err(at(shard))?;
-    }
-    index.commit()?;
+    Ok((index, shards))
+}
+
+/// Replaces the checkpoint at `prefix` by the one at `source`, which stays too.
+pub fn duplicate(source: &Path, prefix: &Path) -> Result<()> {
+    let (index, shards) = combine(&[source.to_owned()])?;
+    let links = Vec::from_iter(shards.iter().map(|shard| with_suffix(shard, ".link")));
+    shards.iter().zip(&links).try_for_each(|(shard, name)| link(shard, name))?;
+    index.install(&Vec::from_iter(links.iter().map(PathBuf::as_path)), prefix)
+}
+
+/// Makes one checkpoint of several, whose files it moves and removes.
+pub fn merge(sources: &[PathBuf], prefix: &Path) -> Result<()> {
+    let (index, shards) = combine(sources)?;
+    index.install(&Vec::from_iter(shards.iter().map(PathBuf::as_path)), prefix)?;
     // The checkpoint is whole by now, so a leftover index is no reason to fail.
     sources.iter().filter(|source| *source != prefix).for_each(|source| _ = fs::remove_file(index_path(source)));
     Ok(())

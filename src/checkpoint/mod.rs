@@ -9,7 +9,7 @@ mod table;
 use std::path::{Path, PathBuf};
 
 use self::bundle::Bundle;
-pub use self::bundle_writer::{Entry, merge, write};
+pub use self::bundle_writer::{Entry, duplicate, merge, write};
 use self::legacy::Legacy;
 pub use self::slice::Slice;
 use crate::error::{Error, Result, suggestions};
@@ -27,6 +27,11 @@ fn damaged(what: impl std::fmt::Display) -> Error {
 fn stored_shape(shape: Option<&crate::proto::TensorShapeProto>) -> Result<Dims> {
     let shape = shape.map_or(Ok(PartialShape::SCALAR), PartialShape::from_proto);
     shape.ok().and_then(|shape| shape.to_dims()).ok_or_else(|| damaged("a shape is invalid"))
+}
+
+/// Whether there is a version 2 checkpoint at `prefix`.
+pub fn exists(prefix: &Path) -> bool {
+    bundle::index_path(prefix).exists()
 }
 
 /// What a checkpoint says of one tensor.
@@ -66,14 +71,22 @@ impl Reader {
         &self.path
     }
 
-    /// The named tensor, or the part of it that `spec` gives (see [`Slice::parse`]).
-    pub fn read(&self, name: &[u8], spec: &[u8]) -> Result<Tensor> {
+    fn listing(&self, name: &[u8]) -> Result<Listing> {
         let text = String::from_utf8_lossy(name);
         let names = || self.format.names().into_iter().filter_map(|name| str::from_utf8(name).ok());
-        let missing = || {
+        self.format.listing(name)?.ok_or_else(|| {
             error!(NotFound, "checkpoint {} has no tensor '{text}'{}", self.path.display(), suggestions(&text, names()))
-        };
-        let listing = self.format.listing(name)?.ok_or_else(missing)?;
+        })
+    }
+
+    /// The named tensor's dtype and shape.
+    pub fn describe(&self, name: &[u8]) -> Result<(DType, Dims)> {
+        self.listing(name).map(|listing| (listing.dtype, listing.shape))
+    }
+
+    /// The named tensor, or the part of it that `spec` gives (see [`Slice::parse`]).
+    pub fn read(&self, name: &[u8], spec: &[u8]) -> Result<Tensor> {
+        let (listing, text) = (self.listing(name)?, String::from_utf8_lossy(name));
         self.assemble(name, &listing, spec)
             .map_err(|error| error.within(format_args!("tensor '{text}' of checkpoint {}", self.path.display())))
     }

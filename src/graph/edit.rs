@@ -19,11 +19,13 @@ impl Graph {
     /// Runs `change`, which may add nodes and functions and grow nodes, and takes all that back if it fails.
     pub fn transaction<R>(&mut self, change: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
         let (count, library, versions) = (self.nodes.len(), self.library.clone(), self.versions.clone());
-        let earlier = std::mem::take(&mut self.originals);
+        let earlier = self.originals.replace(Vec::new());
         let result = change(self);
-        let originals = std::mem::replace(&mut self.originals, earlier);
+        let originals = std::mem::replace(&mut self.originals, earlier).unwrap_or_default();
         if result.is_ok() {
-            self.originals.extend(originals);
+            if let Some(outer) = &mut self.originals {
+                outer.extend(originals);
+            }
             return result;
         }
         for Original { id, op, attrs, inputs, outputs } in originals.into_iter().rev() {
@@ -45,11 +47,13 @@ impl Graph {
     }
 
     fn remember(&mut self, id: NodeId) {
-        if self.originals.last().is_none_or(|last| last.id != id) {
-            let node = self.node(id);
+        if let Some(originals) = &mut self.originals
+            && originals.last().is_none_or(|last| last.id != id)
+        {
+            let node = &self.nodes[id as usize];
             let (op, attrs, inputs, outputs) =
                 (node.op.clone(), node.attrs.clone(), node.inputs.len(), node.outputs.len());
-            self.originals.push(Original { id, op, attrs, inputs, outputs });
+            originals.push(Original { id, op, attrs, inputs, outputs });
         }
     }
 

@@ -1,5 +1,8 @@
 //! Graphs and nodes as protobufs.
 
+use std::sync::Arc;
+
+use super::description::COLOCATION;
 use super::{Graph, Node, Port, TensorName};
 use crate::error::Result;
 use crate::proto::node_def::AttrEntry;
@@ -13,6 +16,24 @@ impl Graph {
             versions: Some(self.versions.clone()),
             ..GraphDef::default()
         })
+    }
+
+    /// Only the nodes and functions that `roots` need, in a form that means the same to TensorFlow.
+    pub fn to_pruned_graph_def(&self, roots: impl IntoIterator<Item = Port>) -> Result<GraphDef> {
+        let portable = |id| {
+            let mut node = self.node(id).clone();
+            let attrs = Arc::make_mut(&mut node.attrs);
+            // The node that it names may be gone.
+            attrs.remove(COLOCATION);
+            // Handles without a name are all one variable to TensorFlow.
+            if node.op.name() == "VarHandleOp" && attrs.get::<&[u8]>("shared_name")?.is_empty() {
+                attrs.set("shared_name", &*node.name);
+            }
+            self.to_node_def(&node)
+        };
+        let node = self.ancestors(roots, |_| false).into_iter().map(portable).collect::<Result<Vec<_>>>()?;
+        let library = Some(self.library.needed_by(&node)?.to_proto());
+        Ok(GraphDef { node, library, versions: Some(self.versions.clone()), ..GraphDef::default() })
     }
 
     pub fn to_node_def(&self, node: &Node) -> Result<NodeDef> {

@@ -9,8 +9,12 @@ use super::import::Dialect;
 use super::{Graph, NodeId, Port, Shapes};
 use crate::error::{Result, suggestions};
 use crate::op::{Argument, Attrs, Fact, FunctionRef, OpType, Registry, Signature};
-use crate::proto::{self, FunctionDef, FunctionDefLibrary, FunctionHeader, GradientDef, RegisteredGradient};
+use crate::proto::attr_value::Value;
+use crate::proto::{self, FunctionDef, FunctionDefLibrary, FunctionHeader, GradientDef, NodeDef, RegisteredGradient};
 use crate::tensor::PartialShape;
+
+/// The attribute by which a node asks for another gradient than its op's.
+pub const GRADIENT_OP_TYPE: &str = "_gradient_op_type";
 
 pub struct Function {
     pub op_type: Arc<OpType>,
@@ -42,9 +46,18 @@ impl Function {
         self.encoded.len()
     }
 
+    fn decoded(&self) -> Result<FunctionDef> {
+        proto::decode("FunctionDef", self.encoded.clone())
+    }
+
+    /// Those that describe the function itself, and not one call of it.
+    pub fn attrs(&self) -> Result<Attrs> {
+        Attrs::from_protos(self.decoded()?.attr.into_iter().map(|entry| (entry.key, entry.value)))
+    }
+
     /// The definition, with its maps sorted so that equal functions compare equal.
     fn canonical(&self) -> Result<FunctionDef> {
-        let mut def: FunctionDef = proto::decode("FunctionDef", self.encoded.clone())?;
+        let mut def = self.decoded()?;
         def.node_def.iter_mut().for_each(|node| node.attr.sort_by(|a, b| a.key.cmp(&b.key)));
         def.attr.sort_by(|a, b| a.key.cmp(&b.key));
         def.ret.sort_by(|a, b| a.key.cmp(&b.key));
@@ -81,7 +94,7 @@ impl Function {
         shapes: Shapes,
         known: &[&Fact],
     ) -> Result<Body> {
-        let def: FunctionDef = proto::decode("FunctionDef", self.encoded.clone())?;
+        let def = self.decoded()?;
         let signature = &self.op_type.signature;
         signature.complete(&mut bindings)?;
         if let Some(list) = signature.inputs.iter().find(|argument| argument.is_list()) {
@@ -199,6 +212,26 @@ impl Library {
         Ok(())
     }
 
+    /// The part of the library that `nodes` need, to run or to be differentiated.
+    pub(super) fn needed_by(&self, nodes: &[NodeDef]) -> Result<Self> {
+        let (mut needed, mut pending) = (Self::default(), Vec::from_iter(nodes.iter().flat_map(mentioned_names)));
+        while let Some(name) = pending.pop() {
+            for (all, kept) in
+                [(&self.gradients, &mut needed.gradients), (&self.named_gradients, &mut needed.named_gradients)]
+            {
+                pending.extend(
+                    all.get(&name).filter(|&gradient| kept.insert(name.clone(), gradient.clone()).is_none()).cloned(),
+                );
+            }
+            if let Some(function) = self.get(&name)
+                && needed.functions.insert(name, function.clone()).is_none()
+            {
+                pending.extend(function.decoded()?.node_def.iter().flat_map(mentioned_names));
+            }
+        }
+        Ok(needed)
+    }
+
     pub(super) fn to_proto(&self) -> FunctionDefLibrary {
         let gradient = |(name, gradient): (&String, &String)| GradientDef {
             function_name: name.clone(),
@@ -214,4 +247,18 @@ impl Library {
             registered_gradients: self.named_gradients.iter().map(named).collect(),
         }
     }
+}
+
+/// Whatever in a node may name a function or a gradient.
+fn mentioned_names(node: &NodeDef) -> Vec<String> {
+    let mut names = vec![node.op.clone()];
+    for (key, value) in node.attr.iter().filter_map(|entry| Some((&entry.key, entry.value.as_ref()?.value.as_ref()?))) {
+        match value {
+            Value::Func(function) => names.push(function.name.clone()),
+            Value::List(list) => names.extend(list.func.iter().map(|function| function.name.clone())),
+            Value::S(name) if key == GRADIENT_OP_TYPE => names.push(String::from_utf8_lossy(name).into_owned()),
+            _ => {}
+        }
+    }
+    names
 }

@@ -12,6 +12,7 @@ mod name;
 mod order;
 mod to_function;
 mod while_loop;
+mod writer;
 
 use std::sync::Arc;
 
@@ -21,12 +22,13 @@ use smallvec::SmallVec;
 
 pub use self::description::Description;
 pub use self::format::{decode_graph_def, foreign_format};
-pub use self::function::{Body, Function, Library};
+pub use self::function::{Body, Function, GRADIENT_OP_TYPE, Library};
 pub use self::import::{ImportOptions, Imported};
 pub use self::name::{Name, TensorName, check_node_name};
 pub use self::order::topological_order;
-pub use self::to_function::Outline;
+pub use self::to_function::{Outline, identifier};
 pub use self::while_loop::{LoopPart, while_attrs};
+pub use self::writer::Writer;
 use crate::error::{Error, Result, suggestions};
 use crate::op::{self, Argument, Attrs, DTypes, Fact, Facts, NodeView, OpType, Registry};
 use crate::proto::VersionDef;
@@ -126,8 +128,8 @@ pub struct Graph {
     nodes: Vec<Node>,
     by_name: HashMap<Name, NodeId>,
     shapes: Shapes,
-    /// The nodes that have grown, for a failed transaction to restore.
-    originals: Vec<edit::Original>,
+    /// In a transaction, the nodes that have grown, for a failure to restore.
+    originals: Option<Vec<edit::Original>>,
 }
 
 /// How a graph infers its shapes.
@@ -152,7 +154,7 @@ impl Graph {
             nodes: Vec::new(),
             by_name: HashMap::default(),
             shapes: Shapes::Inferred,
-            originals: Vec::new(),
+            originals: None,
         }
     }
 

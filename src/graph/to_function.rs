@@ -95,7 +95,7 @@ impl Graph {
 }
 
 /// A name that an argument may have: a small letter, and then those, digits and underscores.
-fn identifier(name: &str) -> String {
+pub fn identifier(name: &str) -> String {
     let name = name.trim_start_matches(|first: char| !first.is_ascii_alphabetic());
     let plain = |letter: char| if letter.is_ascii_alphanumeric() { letter.to_ascii_lowercase() } else { '_' };
     if name.is_empty() { "unknown".into() } else { name.chars().map(plain).collect() }

@@ -326,6 +326,11 @@ impl Attrs {
         Ok(Self(sorted))
     }
 
+    /// Those of a `Const`.
+    pub fn of_constant(value: Tensor) -> Self {
+        Self(vec![("dtype".into(), value.dtype().into()), ("value".into(), value.into())])
+    }
+
     pub fn to_protos<E>(&self, entry: impl Fn(String, Option<proto::AttrValue>) -> E) -> Result<Vec<E>> {
         self.iter().map(|(name, value)| Ok(entry(name.to_owned(), Some(value.to_proto()?)))).collect()
     }

@@ -11,12 +11,17 @@ use crate::files;
 use crate::graph::foreign_format;
 use crate::proto::{self, MetaGraphDef, SavedModel};
 
-/// The MetaGraph, encoded and decoded.
+/// Each MetaGraph, encoded and decoded.
+pub fn meta_graphs(folder: &Path) -> Result<Vec<(Bytes, MetaGraphDef)>> {
+    let decode = |encoded: Bytes| {
+        Ok((encoded.clone(), proto::decode("MetaGraphDef", encoded).map_err(|error| damaged(folder, error))?))
+    };
+    read(folder)?.meta_graphs.into_iter().map(decode).collect()
+}
+
 pub fn meta_graph(folder: &Path, tags: &[&str]) -> Result<(Bytes, MetaGraphDef)> {
     let (wanted, mut available) = (BTreeSet::from_iter(tags.iter().copied()), Vec::new());
-    for encoded in read(folder)?.meta_graphs {
-        let meta: MetaGraphDef =
-            proto::decode("MetaGraphDef", encoded.clone()).map_err(|error| damaged(folder, error))?;
+    for (encoded, meta) in meta_graphs(folder)? {
         let own: BTreeSet<_> = meta.meta_info_def.iter().flat_map(|info| &info.tags).map(String::as_str).collect();
         if own == wanted {
             return Ok((encoded, meta));
@@ -36,7 +41,7 @@ fn damaged(path: &Path, error: Error) -> Error {
 }
 
 fn read(folder: &Path) -> Result<SavedModel> {
-    let (binary, text) = (folder.join("saved_model.pb"), folder.join("saved_model.pbtxt"));
+    let (binary, text) = (folder.join(super::GRAPH_FILE), folder.join("saved_model.pbtxt"));
     if binary.exists() {
         let bytes = Bytes::from(files::read(&binary)?);
         let explain = |error| foreign_format(&bytes).map_or(error, |advice| invalid!("this is {advice}"));

@@ -1,26 +1,72 @@
-//! Loads a SavedModel: imports its graph, restores its variables, and runs its initializer.
+//! SavedModels and checkpoints of a session. Loading imports a graph, restores its variables and runs its initializer.
 
+mod assets;
+mod export;
+mod listing;
 mod locate;
+mod python_objects;
+mod save;
+mod saver;
 mod signature;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 
-pub use self::signature::Signature;
+pub use self::export::Contents;
+pub use self::listing::{MetaGraphListing, SignatureListing, TensorListing, list};
+pub use self::save::save;
+pub use self::saver::{restore_checkpoint, save_checkpoint};
+pub use self::signature::{Keyed, Signature};
+use crate::checkpoint;
 use crate::error::Result;
 use crate::files::FileAccess;
 use crate::graph::{Graph, ImportOptions, NodeId, Port, TensorName};
+use crate::op::Registry;
 use crate::proto::collection_def::Kind;
 use crate::proto::{self, AssetFileDef, GraphDef, MetaGraphDef};
 use crate::session::{Request, RunOptions, Session, SessionOptions, SharedGraph};
 use crate::tensor::{TString, Tensor};
 
+const GRAPH_FILE: &str = "saved_model.pb";
+const VARIABLES: &str = "variables/variables";
+const INIT_OP: &str = "__saved_model_init_op";
+
 pub struct Loaded {
     pub session: Session,
     /// The chosen MetaGraphDef, encoded.
     pub meta_graph: Bytes,
+    pub origin: Origin,
+}
+
+/// What a session keeps of the model that it was loaded from.
+#[derive(Default)]
+pub struct Origin {
+    pub tags: Vec<String>,
     pub signatures: Vec<Signature>,
+    /// The filename to feed, and the op that restores.
+    pub saver: Option<(Port, NodeId)>,
+    initializer: Option<NodeId>,
+    folder: PathBuf,
+    /// Each constant that names an asset, and that name.
+    assets: Vec<(Port, String)>,
+}
+
+impl Origin {
+    /// What saving the model again would write.
+    pub fn contents(&self) -> Result<Contents<'_>> {
+        let access = FileAccess::ReadUnder(self.folder.clone());
+        let asset = |(port, name): &(Port, String)| {
+            Ok((*port, access.readable(self.folder.join("assets").join(name).as_os_str().as_encoded_bytes())?))
+        };
+        Ok(Contents {
+            tags: if self.tags.is_empty() { vec!["serve"] } else { self.tags.iter().map(String::as_str).collect() },
+            signatures: self.signatures.iter().collect(),
+            initializers: self.initializer.into_iter().collect(),
+            kept: Vec::new(),
+            assets: self.assets.iter().map(asset).collect::<Result<_>>()?,
+        })
+    }
 }
 
 /// Loads the MetaGraph that has exactly `tags` into `graph`, which must be empty, and stays so on failure.
@@ -34,84 +80,91 @@ pub fn load(
     let (encoded, meta) = locate::meta_graph(folder, tags)?;
     // The graph is built apart, so that no other thread sees it half loaded.
     let registry = graph.read().registry;
-    let mut loading = Graph::new(registry);
-    let def: GraphDef = proto::decode("GraphDef", &*meta.graph_def)?;
-    loading.import(def, &ImportOptions { ignores_colocations: true, ..ImportOptions::default() })?;
-
-    let assets = asset_feeds(folder, &meta, &loading)?;
-    let mut runs = Vec::new();
-    if let Some((feed, target)) = restore(folder, &meta, &loading)? {
-        runs.push(([assets.clone(), vec![feed]].concat(), target, "restoring the variables"));
-    }
-    if let Some(name) = init_op(&meta)? {
-        runs.push((assets, loading.require(TensorName::parse(name).node)?, "running the initializer"));
-    }
+    let loading = import(&meta, registry)?;
+    let origin = Origin {
+        tags: tags.iter().map(|&tag| tag.into()).collect(),
+        signatures: Signature::all(&meta, &loading),
+        saver: saver(folder, &meta, &loading)?,
+        initializer: init_op(&meta)?.map(|name| loading.require(TensorName::parse(name).node)).transpose()?,
+        folder: std::path::absolute(folder.join("."))?,
+        assets: assets(&meta, &loading)?,
+    };
     let private = SharedGraph::new(loading.into());
     let session = Session::new(private.clone(), options);
     run.files = FileAccess::ReadUnder(folder.to_owned());
-    for (feeds, target, purpose) in runs {
-        let (ports, values): (Vec<_>, Vec<_>) = feeds.iter().map(|(port, value)| (*port, value)).unzip();
-        let request = Request { feeds: &ports, fetches: &[], targets: &[target] };
+    let restoring = origin
+        .saver
+        .map(|(filename, restore)| (Some((filename, folder.join(VARIABLES))), restore, "restoring the variables"));
+    for (checkpoint, target, purpose) in
+        restoring.into_iter().chain(origin.initializer.map(|op| (None, op, "running the initializer")))
+    {
+        let paths =
+            origin.assets.iter().map(|(port, name)| (*port, folder.join("assets").join(name))).chain(checkpoint);
+        let (feeds, values): (Vec<_>, Vec<_>) =
+            paths.map(|(port, path)| Ok((port, path_tensor(&path)?))).collect::<Result<_>>()?;
+        let request = Request { feeds: &feeds, fetches: &[], targets: &[target] };
         session
-            .run(request, &values, &run, drop)
+            .run(request, &Vec::from_iter(&values), &run, drop)
             .map_err(|error| error.within(format_args!("{purpose} of {}", folder.display())))?;
     }
 
     let mut target = graph.write();
     require!(target.nodes().is_empty(), "a SavedModel must be loaded into an empty graph")?;
     std::mem::swap(&mut *target, &mut private.write());
-    Ok(Loaded {
-        session: session.moved_to(graph.clone()),
-        meta_graph: encoded,
-        signatures: signature::signatures(&meta, &target),
-    })
+    Ok(Loaded { session: session.sharing_state(graph.clone()), meta_graph: encoded, origin })
 }
 
-type Feed = (Port, Tensor);
+fn import(meta: &MetaGraphDef, registry: &'static Registry) -> Result<Graph> {
+    let (mut graph, mut def) = (Graph::new(registry), proto::decode::<GraphDef>("GraphDef", &*meta.graph_def)?);
+    python_objects::annotate(&mut def, meta)?;
+    graph.import(def, &ImportOptions { ignores_colocations: true, ..ImportOptions::default() }).map(|_| graph)
+}
 
-fn path_feed(graph: &Graph, tensor: &str, path: &Path) -> Result<Feed> {
-    Ok((graph.port(tensor)?, Tensor::scalar(TString::new(path.as_os_str().as_encoded_bytes()))?))
+fn path_tensor(path: &Path) -> Result<Tensor> {
+    Tensor::scalar(TString::new(path.as_os_str().as_encoded_bytes()))
 }
 
 fn collection<'a>(meta: &'a MetaGraphDef, key: &str) -> Option<&'a Kind> {
     meta.collection_def.iter().find(|entry| entry.key == key)?.value.as_ref()?.kind.as_ref()
 }
 
-/// The assets' paths, to feed over the constants that name them.
-fn asset_feeds(folder: &Path, meta: &MetaGraphDef, graph: &Graph) -> Result<Vec<Feed>> {
+fn assets(meta: &MetaGraphDef, graph: &Graph) -> Result<Vec<(Port, String)>> {
     let assets = match collection(meta, "saved_model_assets") {
         Some(Kind::AnyList(list)) if meta.asset_file_def.is_empty() => {
             list.value.iter().map(|any| proto::decode("AssetFileDef", &*any.value)).collect::<Result<_>>()?
         }
         _ => meta.asset_file_def.clone(),
     };
-    let feed = |asset: &AssetFileDef| {
-        let tensor = asset.tensor_info.as_ref().map_or("", |info| &info.name);
-        path_feed(graph, tensor, &folder.join("assets").join(&asset.filename))
+    let locate = |asset: AssetFileDef| {
+        Ok((graph.port(asset.tensor_info.as_ref().map_or("", |info| &info.name))?, asset.filename))
     };
-    let mut feeds = assets.iter().map(feed).collect::<Result<Vec<_>>>()?;
-    feeds.sort_by_key(|feed| feed.0);
-    feeds.dedup_by_key(|feed| feed.0);
-    Ok(feeds)
+    let mut assets = assets.into_iter().map(locate).collect::<Result<Vec<_>>>()?;
+    assets.sort_by_key(|asset| asset.0);
+    assets.dedup_by_key(|asset| asset.0);
+    Ok(assets)
 }
 
-/// The feed and the target that restore the variables, if the model has any saved.
-fn restore(folder: &Path, meta: &MetaGraphDef, graph: &Graph) -> Result<Option<(Feed, NodeId)>> {
-    let (prefix, index) = (folder.join("variables/variables"), folder.join("variables/variables.index"));
-    let Some(saver) = meta.saver_def.as_ref().filter(|saver| !saver.restore_op_name.is_empty() && index.exists())
-    else {
-        return Ok(None);
-    };
-    let target = graph.require(TensorName::parse(&saver.restore_op_name).node)?;
-    Ok(Some((path_feed(graph, &saver.filename_tensor_name, &prefix)?, target)))
+/// The filename and the op that restore the variables, if the model has any saved.
+fn saver(folder: &Path, meta: &MetaGraphDef, graph: &Graph) -> Result<Option<(Port, NodeId)>> {
+    let saver = meta
+        .saver_def
+        .as_ref()
+        .filter(|saver| !saver.restore_op_name.is_empty() && checkpoint::exists(&folder.join(VARIABLES)));
+    saver
+        .map(|saver| {
+            Ok((
+                graph.port(&saver.filename_tensor_name)?,
+                graph.require(TensorName::parse(&saver.restore_op_name).node)?,
+            ))
+        })
+        .transpose()
 }
 
 fn init_op(meta: &MetaGraphDef) -> Result<Option<&str>> {
-    const KEY: &str = "__saved_model_init_op";
-    if let Some(signature) = meta.signature_def.iter().find(|entry| entry.key == KEY) {
-        let output = signature.value.iter().flat_map(|signature| &signature.outputs).find(|entry| entry.key == KEY);
+    if let Some(signature) = meta.signature_def.iter().find(|entry| entry.key == INIT_OP) {
+        let output = signature.value.iter().flat_map(|signature| &signature.outputs).find(|entry| entry.key == INIT_OP);
         let name = output.and_then(|entry| entry.value.as_ref()).map(|info| info.name.as_str());
-        return name.map(Some).ok_or_else(|| error!(FailedPrecondition, "the signature {KEY} names no op"));
+        return name.map(Some).ok_or_else(|| error!(FailedPrecondition, "the signature {INIT_OP} names no op"));
     }
     match collection(meta, "saved_model_main_op").or_else(|| collection(meta, "legacy_init_op")) {
         None => Ok(None),

@@ -55,7 +55,7 @@ pub struct RunOptions {
 pub struct Session {
     graph: SharedGraph,
     options: SessionOptions,
-    resources: Resources,
+    resources: Arc<Resources>,
     is_closed: AtomicBool,
     idle: Mutex<Idle>,
     /// Held while compiling, so that threads that want the same new plan compile it once.
@@ -75,16 +75,20 @@ impl Session {
         Self {
             graph,
             options,
-            resources: Resources::default(),
+            resources: Arc::default(),
             is_closed: false.into(),
             idle: Mutex::default(),
             compiling: Mutex::new(()),
         }
     }
 
-    /// The same variables and tables, for `graph`, which must now hold this session's nodes.
-    pub fn moved_to(self, graph: SharedGraph) -> Self {
-        Self { resources: self.resources, ..Self::new(graph, self.options) }
+    pub fn graph(&self) -> &SharedGraph {
+        &self.graph
+    }
+
+    /// A session with the same variables and tables, for `graph`, which must hold this session's nodes.
+    pub fn sharing_state(&self, graph: SharedGraph) -> Self {
+        Self { resources: self.resources.clone(), ..Self::new(graph, self.options) }
     }
 
     /// Cancels the runs in progress, and refuses new ones.

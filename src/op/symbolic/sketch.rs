@@ -221,6 +221,11 @@ impl<'a> Expr<'a> {
         entries.borrow()[self.handle.entry as usize].symbol(self.handle.output, None, &mut *builder.get())
     }
 
+    /// As [`Self::build`], for an op that may have no outputs.
+    pub fn build_op(self) -> Result<()> {
+        self.sketch.build(self.handle.entry)
+    }
+
     /// What is known of the tensor. Asking builds it, so prefer to ask about tensors that exist already.
     pub fn fact(self) -> Fact {
         let fact = self.build().map(|symbol| self.sketch.builder.get().fact(symbol).clone());
