@@ -50,6 +50,8 @@ pub trait Real: Ordered + Float + FloatConst + NumAssignOps + Lanes + Into<f64> 
 
     /// The nearest whole number, and the even one of two.
     fn nearest_even(self) -> Self;
+    /// How many floats lie between zero and this one, with its sign. Denormals count, whatever the mode.
+    fn ordinal(self) -> i64;
     /// The bit pattern, shifted left or right.
     fn bits_shifted_left(self, bits: u32) -> Self;
     fn bits_shifted_right(self, bits: u32) -> Self;
@@ -121,6 +123,12 @@ macro_rules! floats {
             }
 
             #[inline(always)]
+            fn ordinal(self) -> i64 {
+                let size = self.abs().to_bits() as i64;
+                if self.is_sign_negative() { -size } else { size }
+            }
+
+            #[inline(always)]
             fn bits_shifted_left(self, bits: u32) -> Self {
                 Self::from_bits(self.to_bits() << bits)
             }
@@ -145,3 +153,28 @@ macro_rules! floats {
 
 integers!(i8 i16 i32 i64 u8 u16 u32 u64);
 floats!(f32, Complex32; f64, Complex64;);
+
+/// Rounds towards zero. What does not fit, NaN included, becomes the least integer.
+pub trait Truncates {
+    fn to_int32(self) -> i32;
+    fn to_int64(self) -> i64;
+}
+
+macro_rules! truncates {
+    ($($float:ty),*) => {$(
+        impl Truncates for $float {
+            truncates!(@method to_int32, i32);
+            truncates!(@method to_int64, i64);
+        }
+    )*};
+    (@method $name:ident, $integer:ty) => {
+        #[inline(always)]
+        fn $name(self) -> $integer {
+            let least = <$integer>::MIN as Self;
+            // SAFETY: the value is finite and in range. Unlike `as`, which saturates, this vectorises.
+            unsafe { (if self.abs() < -least { self } else { least }).to_int_unchecked() }
+        }
+    };
+}
+
+truncates!(f32, f64);

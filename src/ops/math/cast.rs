@@ -5,7 +5,7 @@ use num_traits::{AsPrimitive, Zero};
 
 use super::minifloat::Minifloat;
 use crate::compute::elementwise::{Formula, Function, Program, Term};
-use crate::compute::number::Real;
+use crate::compute::number::{Real, Truncates};
 use crate::error::Result;
 use crate::op::{Backward, Carries, Kernel, NodeView, Op, Setup, kernel, program_kernel};
 use crate::tensor::{Complex32, Complex64, DType, Tensor};
@@ -190,27 +190,3 @@ fn float_to_integer<F: Real + Truncates>(to: DType) -> Function {
         }),
     }
 }
-
-trait Truncates {
-    fn to_int32(self) -> i32;
-    fn to_int64(self) -> i64;
-}
-
-macro_rules! truncates {
-    ($($float:ty),*) => {$(
-        impl Truncates for $float {
-            truncates!(@method to_int32, i32);
-            truncates!(@method to_int64, i64);
-        }
-    )*};
-    (@method $name:ident, $integer:ty) => {
-        #[inline(always)]
-        fn $name(self) -> $integer {
-            let least = <$integer>::MIN as Self;
-            // SAFETY: the value is finite and in range. Unlike `as`, which saturates, this vectorises.
-            unsafe { (if self.abs() < -least { self } else { least }).to_int_unchecked() }
-        }
-    };
-}
-
-truncates!(f32, f64);
