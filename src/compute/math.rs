@@ -223,6 +223,17 @@ pub fn pow(fma: Fma, base: f32, exponent: f32) -> f32 {
     if (exponent == 0.0) | (base == 1.0) { 1.0 } else { result }
 }
 
+/// C's `nextafter`.
+#[inline(always)]
+pub fn next_after<T: Real>(x: T, target: T) -> T {
+    let (from, to, least) =
+        (x.ordinal(), target.ordinal(), T::min_positive_value().bits_shifted_right(T::MANTISSA_BITS));
+    let moved = if (from < to) == (from > 0) { x.bits_plus(least) } else { x.bits_minus(least) };
+    let moved = if from == 0 { least.copysign(target) } else { moved };
+    let moved = if from == to { target } else { moved };
+    if x.is_nan() | target.is_nan() { T::nan() } else { moved }
+}
+
 #[cfg(test)]
 pub(super) mod tests {
     use super::*;
@@ -253,6 +264,15 @@ pub(super) mod tests {
         check::<T>("asinh", 4.0, asinh, libm::asinh);
         check::<T>("acosh", 4.0, acosh, |x| if x < 1.0 { f64::NAN } else { libm::acosh(x) });
         check::<T>("atanh", 4.0, atanh, libm::atanh);
+    }
+
+    #[test]
+    fn next_after_matches_libm() {
+        let sizes = [0.0, 1e-45, 1e-40, f32::MIN_POSITIVE, 1.0, f32::MAX, f32::INFINITY];
+        let values = || sizes.into_iter().flat_map(|size| [size, -size]);
+        for (x, target) in values().flat_map(|x| values().map(move |target| (x, target))) {
+            assert_eq!(next_after(x, target).to_bits(), libm::nextafterf(x, target).to_bits(), "{x} to {target}");
+        }
     }
 
     #[test]

@@ -34,6 +34,17 @@ const ARCTANGENT: [f64; 19] = {
     terms
 };
 
+/// `(asin(t) - t) / t³`, as a series in `t²`.
+const ARCSINE: [f64; 24] = {
+    let (mut terms, mut index) = ([1.0 / 6.0; 24], 1);
+    while index < terms.len() {
+        let odd = (2 * index + 1) as f64;
+        terms[index] = terms[index - 1] * odd * odd / ((odd + 1.0) * (odd + 2.0));
+        index += 1;
+    }
+    terms
+};
+
 #[inline(always)]
 fn sin_cos<T: Real>(fma: Fma, x: T) -> (T, T) {
     let x: f64 = x.into();
@@ -84,20 +95,26 @@ pub fn atan<T: Real>(fma: Fma, x: T) -> T {
     atan2(fma, x, T::one())
 }
 
-/// The other side of a right triangle whose hypotenuse is one.
+/// Whether `|x|` is above a half; and then `acos |x|`, or else `asin |x|`. The series is short for both.
 #[inline(always)]
-fn other_side<T: Real>(x: T) -> T {
-    ((T::one() - x) * (T::one() + x)).sqrt()
+fn smaller_arc<T: Real>(fma: Fma, x: T) -> (bool, T) {
+    let (is_steep, half_gap) = (x.abs() > T::of(0.5), (T::one() - x.abs()) * T::of(0.5));
+    let (t, square) = if is_steep { (half_gap.sqrt(), half_gap) } else { (x.abs(), x * x) };
+    let angle = fma.apply(t * square, polynomial(fma, square, &ARCSINE[..if T::IS_DOUBLE { 24 } else { 9 }]), t);
+    (is_steep, if is_steep { angle + angle } else { angle })
 }
 
 #[inline(always)]
 pub fn asin<T: Real>(fma: Fma, x: T) -> T {
-    atan2(fma, x, other_side(x))
+    let (is_steep, angle) = smaller_arc(fma, x);
+    (if is_steep { T::FRAC_PI_2() - angle } else { angle }).copysign(x)
 }
 
 #[inline(always)]
 pub fn acos<T: Real>(fma: Fma, x: T) -> T {
-    atan2(fma, other_side(x), x)
+    let (is_steep, angle) = smaller_arc(fma, x);
+    let steep = if x < T::zero() { T::PI() - angle } else { angle };
+    if is_steep { steep } else { T::FRAC_PI_2() - angle.copysign(x) }
 }
 
 #[cfg(test)]

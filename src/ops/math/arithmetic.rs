@@ -2,6 +2,7 @@
 
 use num_traits::Float;
 
+use crate::compute::math::next_after;
 use crate::compute::number::{Number, Ordered};
 use crate::error::Result;
 use crate::op::{Backward, NodeView, Op};
@@ -57,12 +58,10 @@ pub const OPS: &[Op] = &[
     Op::elementwise("Rint", unary!([floats], T::round_ties_even)).stopping_gradients(),
     Op::elementwise("Round", either!(unary!([floats], T::round_ties_even), unary!([signed], |x| x)))
         .stopping_gradients(),
-    Op::elementwise("NextAfter", either!(binary!([f32], libm::nextafterf), binary!([f64], libm::nextafter))).gradient(
-        |node| {
-            node.give_broadcast([node.grad()])?;
-            node.give_from(1, node.input(1).zeros_like())
-        },
-    ),
+    Op::elementwise("NextAfter", binary!([floats], next_after)).gradient(|node| {
+        node.give_broadcast([node.grad()])?;
+        node.give_from(1, node.input(1).zeros_like())
+    }),
 ];
 
 /// Zero where `guard` is, even if `value` is NaN or infinite there.
