@@ -9,6 +9,7 @@ pub mod copy;
 pub mod depthwise;
 pub mod elementwise;
 pub mod epilogue;
+pub mod gamma;
 pub mod gemm;
 pub mod grid;
 pub mod hash;

@@ -2,14 +2,15 @@
 
 use std::f64::consts::{FRAC_2_SQRT_PI, PI, SQRT_2};
 
-use libm::{erf, erfc, lgamma};
+use libm::{erf, erfc};
 
+use super::gamma::digamma;
 use super::math::{exp, ln, polynomial};
 use super::number::Real;
 use super::simd::Fma;
 
 /// The Bernoulli numbers `B₂, B₄, ...`.
-const BERNOULLI: [f64; 9] = [
+pub(super) const BERNOULLI: [f64; 9] = [
     1.0 / 6.0,
     -1.0 / 30.0,
     1.0 / 42.0,
@@ -21,27 +22,23 @@ const BERNOULLI: [f64; 9] = [
     43867.0 / 798.0,
 ];
 /// From here on, asymptotic series in the Bernoulli numbers reach full precision.
-const ASYMPTOTIC: f64 = 10.0;
+pub(super) const ASYMPTOTIC: f64 = 10.0;
 /// Bounds the time spent on arguments for which a series or fraction converges slowly.
-const MOST_STEPS: usize = 2000;
+pub(super) const MOST_STEPS: usize = 2000;
 
-pub fn digamma(mut x: f64) -> f64 {
-    if x < 0.0 {
-        return if x == x.floor() { f64::NAN } else { digamma(1.0 - x) - PI / (PI * (x - x.round())).tan() };
+/// `B₂ / 2!, B₄ / 4!, ...`.
+const EULER_MACLAURIN: [f64; BERNOULLI.len()] = {
+    let (mut terms, mut factorial, mut index) = (BERNOULLI, 1.0, 0);
+    while index < terms.len() {
+        factorial *= ((2 * index + 1) * (2 * index + 2)) as f64;
+        terms[index] /= factorial;
+        index += 1;
     }
-    // The sum of 1/x, 1/(x + 1), ..., as one fraction.
-    let (mut numerator, mut denominator) = (0.0, 1.0);
-    while x < ASYMPTOTIC {
-        (numerator, denominator, x) = (numerator * x + denominator, denominator * x, x + 1.0);
-    }
-    let inverse_square = 1.0 / (x * x);
-    let terms = BERNOULLI.iter().enumerate().rev();
-    let series = terms.fold(0.0, |sum, (index, number)| (sum + number / (2 * index + 2) as f64) * inverse_square);
-    x.ln() - 0.5 / x - series - numerator / denominator.abs()
-}
+    terms
+};
 
-/// The Hurwitz zeta function, by Euler and Maclaurin's summation.
-pub fn zeta(x: f64, mut q: f64) -> f64 {
+/// The Hurwitz zeta function, by Euler and Maclaurin's summation, to the precision of `T`.
+pub fn zeta<T: Real>(x: f64, mut q: f64) -> f64 {
     if x == 1.0 {
         return f64::INFINITY;
     }
@@ -54,143 +51,36 @@ pub fn zeta(x: f64, mut q: f64) -> f64 {
     if q < -ASYMPTOTIC {
         // The terms of negative base mirror those of a difference of two positive sums.
         let fraction = q - q.floor();
-        return zeta(x, fraction) + (-1f64).powf(x) * (zeta(x, 1.0 - fraction) - zeta(x, 1.0 - q));
+        return zeta::<f64>(x, fraction) + (-1f64).powf(x) * (zeta::<f64>(x, 1.0 - fraction) - zeta::<f64>(x, 1.0 - q));
     }
+    let (tail_start, tolerance) = if T::IS_DOUBLE { (ASYMPTOTIC.max(x), f64::EPSILON) } else { (0.4 * x + 3.5, 1e-9) };
     let mut sum = 0.0;
     for _ in 0..MOST_STEPS {
-        if q >= ASYMPTOTIC.max(x) || q.is_nan() {
+        if q >= tail_start || q.is_nan() {
             break;
         }
         let term = q.powf(-x);
         (sum, q) = (sum + term, q + 1.0);
-        if q > 1.0 && term.abs() <= f64::EPSILON * sum.abs() {
+        if q > 1.0 && term.abs() <= tolerance * sum.abs() {
             return sum;
         }
     }
-    let (mut tail, mut factor) = (q / (x - 1.0) + 0.5, x / (2.0 * q));
-    for (index, number) in BERNOULLI.iter().enumerate() {
+    let (mut tail, mut factor, inverse_square) = (q / (x - 1.0) + 0.5, x / q, 1.0 / (q * q));
+    for (index, coefficient) in EULER_MACLAURIN.iter().enumerate() {
         let order = (2 * index + 2) as f64;
-        tail += number * factor;
-        factor *= (x + order - 1.0) * (x + order) / ((order + 1.0) * (order + 2.0) * q * q);
+        tail += coefficient * factor;
+        factor *= (x + order - 1.0) * (x + order) * inverse_square;
     }
     if q == f64::INFINITY { 0.0 } else { sum + tail * q.powf(-x) }
 }
 
-pub fn polygamma(order: f64, x: f64) -> f64 {
+pub fn polygamma<T: Real>(order: f64, x: f64) -> f64 {
     match order {
         0.0 if x == 0.0 => f64::NAN,
-        0.0 => digamma(x),
+        0.0 => digamma(Fma::SEPARATE, x),
         _ if order < 0.0 || order != order.floor() => f64::NAN,
-        _ => (if order % 2.0 == 0.0 { -1.0 } else { 1.0 }) * libm::tgamma(order + 1.0) * zeta(order + 1.0, x),
+        _ => (if order % 2.0 == 0.0 { -1.0 } else { 1.0 }) * libm::tgamma(order + 1.0) * zeta::<T>(order + 1.0, x),
     }
-}
-
-/// The smaller tail of the gamma distribution, roughly.
-struct GammaTail {
-    is_upper: bool,
-    value: f64,
-    /// The derivative of the value's logarithm in `a`, without the terms `ln x - ψ(a)`.
-    slope: f64,
-}
-
-impl GammaTail {
-    /// `None` outside the domain.
-    fn at(a: f64, x: f64) -> Option<Self> {
-        if !(a > 0.0 && x >= 0.0) {
-            return None;
-        }
-        let (is_upper, scale) = (x > 1.0 && x > a, (a * x.ln() - x - lgamma(a)).exp());
-        if scale == 0.0 || x == f64::INFINITY {
-            return Some(Self { is_upper, value: 0.0, slope: 0.0 });
-        }
-        let [sum, derivative] = if is_upper { Self::fraction(a, x) } else { Self::series(a, x) };
-        Some(Self { is_upper, value: scale * sum, slope: derivative / sum })
-    }
-
-    /// `Σ xⁿ / (a (a + 1) ... (a + n))`, and its derivative in `a`.
-    fn series(a: f64, x: f64) -> [f64; 2] {
-        let (mut term, mut harmonic, mut sum, mut derivative) = (1.0 / x, 0.0, 0.0, 0.0);
-        for step in 0..MOST_STEPS {
-            let inverse = 1.0 / (a + step as f64);
-            (term, harmonic) = (term * x * inverse, harmonic + inverse);
-            (sum, derivative) = (sum + term, derivative - term * harmonic);
-            if term <= f64::EPSILON * sum {
-                break;
-            }
-        }
-        [sum, derivative]
-    }
-
-    /// Legendre's continued fraction, summed as differences of convergents, and its derivative in `a`.
-    fn fraction(a: f64, x: f64) -> [f64; 2] {
-        let mut ratio = 1.0 / (x + 1.0 - a);
-        let mut ratio_slope = ratio * ratio;
-        let (mut term, mut term_slope, mut sum, mut derivative) = (ratio, ratio_slope, ratio, ratio_slope);
-        for step in (1..MOST_STEPS).map(|step| step as f64) {
-            let (pull, pull_slope) = (step * (step - a) * ratio, step * ((step - a) * ratio_slope - ratio));
-            ratio = 1.0 / (x + 2.0 * step + 1.0 - a - pull);
-            ratio_slope = ratio * ratio * (1.0 + pull_slope);
-            term_slope = term_slope * pull * ratio + term * (pull_slope * ratio + pull * ratio_slope);
-            term *= pull * ratio;
-            (sum, derivative) = (sum + term, derivative + term_slope);
-            if term.abs() + term_slope.abs() <= f64::EPSILON * sum {
-                break;
-            }
-        }
-        [sum, derivative]
-    }
-}
-
-/// The regularised lower incomplete gamma function.
-pub fn igamma(a: f64, x: f64) -> f64 {
-    let outside = if x == 0.0 { 0.0 } else { f64::NAN };
-    GammaTail::at(a, x).map_or(outside, |tail| if tail.is_upper { 1.0 - tail.value } else { tail.value })
-}
-
-pub fn igammac(a: f64, x: f64) -> f64 {
-    GammaTail::at(a, x).map_or(f64::NAN, |tail| if tail.is_upper { tail.value } else { 1.0 - tail.value })
-}
-
-/// The derivative of [`igamma`] in `a`.
-pub fn igamma_slope(a: f64, x: f64) -> f64 {
-    match GammaTail::at(a, x) {
-        None if x != 0.0 => f64::NAN,
-        Some(GammaTail { is_upper, value, slope }) if value != 0.0 => {
-            (slope + x.ln() - digamma(a)) * if is_upper { -value } else { value }
-        }
-        _ => 0.0,
-    }
-}
-
-/// The regularised incomplete beta function, by Lentz's evaluation of its continued fraction.
-pub fn betainc(a: f64, b: f64, x: f64) -> f64 {
-    if a < 0.0 || b < 0.0 || (a == 0.0 && b == 0.0) || x.lt(&0.0) || x.gt(&1.0) {
-        return f64::NAN;
-    }
-    // All the mass then lies at one end.
-    if a == 0.0 || b == 0.0 {
-        return f64::from(a == 0.0);
-    }
-    if x == 0.0 || x == 1.0 {
-        return x;
-    }
-    let scale = (lgamma(a + b) - lgamma(a) - lgamma(b) + a * x.ln() + b * (-x).ln_1p()).exp();
-    let is_mirrored = x * (a + b + 2.0) > a + 1.0;
-    let (a, b, x) = if is_mirrored { (b, a, 1.0 - x) } else { (a, b, x) };
-    let nonzero = |value: f64| if value == 0.0 { f64::EPSILON * f64::EPSILON } else { value };
-    let (mut fraction, mut upper, mut lower) = (1.0, 1.0, 0.0);
-    for step in 1..MOST_STEPS {
-        let (half, whole) = ((step / 2) as f64, step as f64);
-        let product = if step % 2 == 0 { half * (b - half) } else { -(a + half) * (a + b + half) };
-        let numerator = product * x / ((a + whole - 1.0) * (a + whole));
-        (upper, lower) = (nonzero(1.0 + numerator / upper), 1.0 / nonzero(1.0 + numerator * lower));
-        fraction *= upper * lower;
-        if (upper * lower - 1.0).abs() <= 2.0 * f64::EPSILON || fraction.is_nan() {
-            break;
-        }
-    }
-    let tail = scale / (a * fraction);
-    if is_mirrored { 1.0 - tail } else { tail }
 }
 
 /// The `x >= 0` whose `erf` is `inside` and whose `erfc` is `outside`. The smaller of the two carries the precision.
@@ -327,6 +217,13 @@ mod tests {
         check("ndtri", 5.0, ndtri_single, ndtri);
         check::<f32>("i0e", 8.0, Bessel::<0>::scaled, |x| Bessel::<0>::scaled(fma, x));
         check::<f32>("i1e", 8.0, Bessel::<1>::scaled, |x| Bessel::<1>::scaled(fma, x));
+    }
+
+    #[test]
+    fn zeta_reaches_single_precision() {
+        for (x, q) in (1..400).flat_map(|x| (1..200).map(move |q| (1.0 + f64::from(x) / 8.0, f64::from(q) / 7.0))) {
+            assert!((zeta::<f32>(x, q) / zeta::<f64>(x, q) - 1.0).abs() < f32::EPSILON.into(), "{x}, {q}");
+        }
     }
 
     #[test]

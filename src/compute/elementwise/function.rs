@@ -96,6 +96,13 @@ impl Function {
                 out[index] = function(a[index], b[index], c[index]);
             }
         }
+        Self::on_three_blocks(move |a, b, c, out| vectorized!(_ => zip(a, b, c, out, &function)))
+    }
+
+    /// A ternary function that writes its own loop.
+    pub fn on_three_blocks<A: Element, B: Element, R: Element>(
+        function: impl Fn(&[A], &[B], &[B], &mut [R]) + Send + Sync + 'static,
+    ) -> Self {
         let body = move |&[a, b, c]: &Arguments, out: *mut u8, len| {
             // SAFETY: `call` has this contract.
             let (a, [b, c], out) = unsafe {
@@ -105,7 +112,7 @@ impl Function {
                     from_raw_parts_mut(out.cast(), len),
                 )
             };
-            vectorized!(_ => zip(a, b, c, out, &function));
+            function(a, b, c, out);
             Ok(())
         };
         Self::new::<R>(&[A::views, B::views, B::views], Box::new(body))

@@ -2,9 +2,9 @@
 
 use super::scalar::{self, of_one, of_two};
 use crate::compute::elementwise::Function;
-use crate::compute::math;
 use crate::compute::number::Real;
 use crate::compute::special::{self, Bessel};
+use crate::compute::{gamma, math};
 use crate::error::Result;
 use crate::op::{Inference, Kernel, Op, Setup, kernel};
 use crate::tensor::PartialShape;
@@ -20,25 +20,34 @@ pub const OPS: &[Op] = &[
         "Ndtri",
         either!(curve!([f32], special::ndtri_single), formula!([f64], of_one::<T, _>(special::ndtri))),
     ),
-    Op::elementwise("Lgamma", formula!([floats], of_one::<T, _>(libm::lgamma))),
-    Op::elementwise("Digamma", formula!([floats], of_one::<T, _>(special::digamma))),
-    Op::elementwise("Polygamma", formula!([floats], of_two::<T, _>(special::polygamma))),
-    Op::elementwise("Zeta", formula!([floats], of_two::<T, _>(special::zeta))),
-    Op::elementwise("Igamma", formula!([floats], of_two::<T, _>(special::igamma))),
-    Op::elementwise("Igammac", formula!([floats], of_two::<T, _>(special::igammac))),
-    Op::elementwise("IgammaGradA", formula!([floats], of_two::<T, _>(special::igamma_slope))),
-    Op::elementwise("Betainc", formula!([floats], incomplete_beta::<T>()))
-        .with_shape(betainc_shape)
-        .fusable_if(|_| false, betainc),
+    Op::elementwise(
+        "Lgamma",
+        either!(curve!([f32], gamma::ln_gamma_single), formula!([f64], of_one::<T, _>(libm::lgamma))),
+    ),
+    Op::elementwise("Digamma", curve!([floats], gamma::digamma)),
+    Op::elementwise("Polygamma", formula!([floats], of_two::<T, _>(special::polygamma::<T>))),
+    Op::elementwise("Zeta", formula!([floats], of_two::<T, _>(special::zeta::<T>))),
+    Op::elementwise("Igamma", formula!([floats], incomplete_gamma::<T>(gamma::igamma))),
+    Op::elementwise("Igammac", formula!([floats], incomplete_gamma::<T>(gamma::igammac))),
+    Op::elementwise("IgammaGradA", formula!([floats], incomplete_gamma::<T>(gamma::igamma_slope))),
+    Op::elementwise(
+        "Betainc",
+        formula!([floats], Function::on_three_blocks(gamma::betainc::<T>).costing(scalar::COST)),
+    )
+    .with_shape(betainc_shape)
+    .fusable_if(|_| false, betainc),
     Op::elementwise("BesselI0", curve!([floats], Bessel::<0>::plain)),
     Op::elementwise("BesselI1", curve!([floats], Bessel::<1>::plain)),
     Op::elementwise("BesselI0e", curve!([floats], Bessel::<0>::scaled)),
     Op::elementwise("BesselI1e", curve!([floats], Bessel::<1>::scaled)),
 ];
 
-fn incomplete_beta<T: Real>() -> Function {
-    Function::ternary(|a: T, b: T, x: T| T::of(special::betainc(a.into(), b.into(), x.into())))
-        .costing(4 * scalar::COST)
+fn incomplete_gamma<T: Real>(function: fn(&[T], &[T], &mut [T])) -> Function {
+    let map = move |a: &[T], x: &[T], out: &mut [T]| {
+        function(a, x, out);
+        Ok(())
+    };
+    Function::on_blocks(map).costing(scalar::COST)
 }
 
 /// The shape of the operands that are not scalars, which must all have the same.

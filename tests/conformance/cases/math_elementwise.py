@@ -201,3 +201,9 @@ op("Cast", some(bytes, 3), DstT=tf.string)
 op("Cast", some(bytes, 3), DstT=np.float32)
 for source, target in [(np.float32, np.int32), (np.uint8, np.float32), (np.float32, np.float16), (np.int64, np.int32)]:
     op("Cast", some(source, SIZE), DstT=target, timed=True)
+
+for dtype, tolerance in zip(WIDE, [1e-4, 1e-10], strict=True):
+    for name in ["Igamma", "Igammac", "IgammaGradA"]:
+        op(name, uniform(20, 90, 70, dtype=dtype), uniform(20, 90, 70, dtype=dtype), tolerance=tolerance)
+    op("Betainc", *uniform(20, 50, 2, 70, dtype=dtype), uniform(0.2, 0.8, 70, dtype=dtype), tolerance=tolerance)
+    op("Digamma", uniform(0.1, 0.9, 70, dtype=dtype) + np.arange(-35, 35, dtype=dtype), tolerance=tolerance)
