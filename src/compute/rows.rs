@@ -3,6 +3,9 @@
 //! A row is `width` neighbouring elements. Callers check their indices; a row that does not exist is a panic.
 
 use std::borrow::Cow;
+use std::fmt::Debug;
+use std::hint::select_unpredictable;
+use std::ops::Range;
 
 use num_traits::AsPrimitive;
 
@@ -41,6 +44,62 @@ pub fn positions(tensor: &Tensor, size: usize, what: &str) -> Result<Vec<usize>>
     Ok(values.iter().map(|&index| index as usize).collect())
 }
 
+/// What becomes of an index that lies outside its shape.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Strays {
+    Fail,
+    /// It leads [`NOWHERE`].
+    Ignore,
+}
+
+/// The offsets under `strides` of the `count` indices into `shape` that lie one after another in `flat`.
+pub fn offsets<I: AsPrimitive<i64> + Debug + Sync>(
+    flat: &[I],
+    count: usize,
+    [shape, strides]: [&[usize]; 2],
+    strays: Strays,
+) -> Result<Vec<usize>> {
+    /// Returns whether all lie inside. A constant `rank` lets the loop vectorise.
+    #[inline(always)]
+    fn fill<I: AsPrimitive<i64>>(
+        out: &mut [usize],
+        flat: &[I],
+        rank: usize,
+        shape: &[usize],
+        strides: &[usize],
+    ) -> bool {
+        let (shape, strides, mut all_inside) = (&shape[..rank], &strides[..rank], true);
+        for (out, index) in out.iter_mut().zip(flat.chunks_exact(rank)) {
+            let (mut offset, mut is_inside) = (0usize, true);
+            for axis in 0..rank {
+                let at = index[axis].as_() as usize;
+                offset = offset.wrapping_add(at.wrapping_mul(strides[axis]));
+                is_inside &= at < shape[axis];
+            }
+            *out = if is_inside { offset } else { NOWHERE };
+            all_inside &= is_inside;
+        }
+        all_inside
+    }
+    let (mut offsets, rank) = (scratch(count, 0)?, shape.len());
+    pool::try_rows(&mut offsets, 1, rank + 1, |first, out| {
+        let flat = &flat[first * rank..];
+        let all_inside = vectorized!(_ => match rank {
+            0 => true,
+            1 => fill(out, flat, 1, shape, strides),
+            2 => fill(out, flat, 2, shape, strides),
+            3 => fill(out, flat, 3, shape, strides),
+            _ => fill(out, flat, rank, shape, strides),
+        });
+        if all_inside || strays == Strays::Ignore {
+            return Ok(());
+        }
+        let stray = out.iter().take_while(|&&offset| offset != NOWHERE).count();
+        Err(invalid!("index {:?} does not lie in shape {shape:?}", &flat[stray * rank..][..rank]))
+    })?;
+    Ok(offsets)
+}
+
 /// A vector whose length came from outside, so that there may be no memory for it.
 pub fn scratch<T: Clone>(len: usize, value: T) -> Result<Vec<T>> {
     let mut values = Vec::new();
@@ -54,41 +113,107 @@ pub fn filled(shape: &[usize], value: &Tensor) -> Result<Tensor> {
     broadcast_to(value, shape)?.into_unique()
 }
 
+/// The shortest rows cost less as plain moves than as calls.
+#[inline(always)]
+pub fn copy_row<T: Clone>(out: &mut [T], row: &[T]) {
+    match row.len() {
+        1 => out[..1].clone_from_slice(row),
+        2 => out[..2].clone_from_slice(row),
+        3 => out[..3].clone_from_slice(row),
+        _ => out.clone_from_slice(row),
+    }
+}
+
 /// A tensor of `shape` whose row `i` is row `picks[i]` of `source`, or zeros for [`NOWHERE`].
 pub fn take(source: &Tensor, picks: &[usize], shape: &[usize]) -> Result<Tensor> {
-    fn copy<T: Element>(source: &[T], picks: &[usize], width: usize, out: &mut [T]) {
-        if width == 1 {
-            return out
-                .iter_mut()
-                .zip(picks)
-                .for_each(|(out, &row)| *out = source.get(row).cloned().unwrap_or_default());
-        }
-        for (out, &row) in out.chunks_exact_mut(width).zip(picks) {
-            if row == NOWHERE { out.fill(T::default()) } else { out.clone_from_slice(&source[row * width..][..width]) }
-        }
-    }
     let mut output = Tensor::blank(source.dtype(), shape)?;
     let width = output.len().checked_div(picks.len()).unwrap_or(0);
     with_storage!(source.storage(), T => pool::rows(output.values_mut::<T>(), width, width + 4, |first, out| {
-        copy(source.values(), &picks[first..], width, out);
+        take_rows(source.values(), &picks[first..], width, out);
     }));
     Ok(output)
+}
+
+/// As [`take`], for picks along `axis` that are worked out where they are needed. `find` gets the number of a line,
+/// counted over the earlier axes, and fills in its picks.
+pub fn take_lines(
+    source: &Tensor,
+    shape: &[usize],
+    axis: usize,
+    find: &(dyn Fn(usize, &mut [usize]) + Sync),
+) -> Result<Tensor> {
+    let mut output = Tensor::blank(source.dtype(), shape)?;
+    let (length, width) = (shape[axis], shape[axis + 1..].iter().product::<usize>());
+    with_storage!(source.storage(), T => {
+        pool::try_rows(output.values_mut::<T>(), length * width, length * (width + 4), |first, lines| {
+            let mut picks = scratch(length, NOWHERE)?;
+            for (line, out) in (first..).zip(lines.chunks_exact_mut(length * width)) {
+                find(line, &mut picks);
+                take_rows(source.values(), &picks, width, out);
+            }
+            Ok(())
+        })
+    })?;
+    Ok(output)
+}
+
+fn take_rows<T: Element>(source: &[T], picks: &[usize], width: usize, out: &mut [T]) {
+    if width == 1 {
+        let zero = T::default();
+        for (out, &row) in out.iter_mut().zip(picks) {
+            let from = select_unpredictable(row < source.len(), source.as_ptr().wrapping_add(row), &raw const zero);
+            // SAFETY: the pointer is to an element of `source`, or to `zero`.
+            out.clone_from(unsafe { &*from });
+        }
+        return;
+    }
+    // Rows of a few cache lines cost less as vector moves than as calls. The last move overlaps the one before.
+    let line = 64 / size_of::<T>();
+    if !std::mem::needs_drop::<T>() && (line..=4 * line).contains(&width) {
+        return vectorized!(_ => for (index, &row) in picks[..out.len() / width].iter().enumerate() {
+            let out = &mut out[index * width..][..width];
+            if row == NOWHERE {
+                out.fill(T::default());
+                continue;
+            }
+            let row = &source[row * width..][..width];
+            for start in [0, line, 2 * line] {
+                if start + line < width {
+                    out[start..][..line].clone_from_slice(&row[start..][..line]);
+                }
+            }
+            out[width - line..].clone_from_slice(&row[width - line..]);
+        });
+    }
+    for (out, &row) in out.chunks_exact_mut(width).zip(picks) {
+        if row == NOWHERE { out.fill(T::default()) } else { copy_row(out, &source[row * width..][..width]) }
+    }
 }
 
 /// Writes row `i` of `source` over row `places[i]` of `target`, in order. `source` has a row for each place.
 pub fn put(target: &mut Tensor, places: &[usize], source: &Tensor) {
     fn copy<T: Element>(target: &mut [T], places: &[usize], source: &[T]) {
         let width = source.len() / places.len();
-        for (row, &place) in source.chunks_exact(width).zip(places).filter(|pair| *pair.1 != NOWHERE) {
-            match row {
-                [only] => target[place].clone_from(only),
-                _ => target[place * width..][..width].clone_from_slice(row),
+        // A task owns some target rows, and can find their sources only if the places are sorted.
+        let work = places.len() * (width + 8);
+        let work = if work >= 2 * pool::GRAIN && places.is_sorted() { work } else { 0 };
+        pool::rows(target, width, work.div_ceil((target.len() / width).max(1)), |first, out| {
+            let own = if work > 0 { leading_to(places, first..first + out.len() / width) } else { 0..places.len() };
+            for (row, &place) in source[own.start * width..].chunks_exact(width).zip(&places[own]) {
+                if place != NOWHERE {
+                    copy_row(&mut out[(place - first) * width..][..width], row);
+                }
             }
-        }
+        });
     }
     if !source.is_empty() {
         with_storage!(source.storage(), T => copy::<T>(target.values_mut(), places, source.values()));
     }
+}
+
+/// The part of the sorted `places` that lies in `rows`.
+fn leading_to(places: &[usize], rows: Range<usize>) -> Range<usize> {
+    places.partition_point(|&place| place < rows.start)..places.partition_point(|&place| place < rows.end)
 }
 
 /// Row `sources[i]`, or row `i` if there is no such list, goes to row `targets[i]`, which may be [`NOWHERE`].
@@ -151,8 +276,7 @@ fn fold_rows<T: Number>(target: &mut [T], routes: Routes, source: &[T], combine:
     let work = if is_sorted { work } else { work.min(pool::threads() * pool::GRAIN) };
     pool::rows(target, width, work.div_ceil((target.len() / width).max(1)), |first, out| {
         let own = first..first + out.len() / width;
-        let bound = |row| targets.partition_point(|&target| target < row);
-        let routes = if is_sorted { bound(own.start)..bound(own.end) } else { 0..targets.len() };
+        let routes = if is_sorted { leading_to(targets, own.clone()) } else { 0..targets.len() };
         vectorized!(_ => for route in routes {
             if own.contains(&targets[route]) {
                 let totals = &mut out[(targets[route] - first) * width..][..width];

@@ -1,18 +1,18 @@
 //! Ops that move blocks of space to the batch or the channels, and back.
 
 use super::pad::{cropped, margins};
-use super::split::cut;
-use crate::compute::copy::{pad, transpose};
+use crate::compute::copy::transpose;
+use crate::compute::rows::{NOWHERE, take_lines};
 use crate::error::Result;
 use crate::op::{Inference, Kernel, NodeView, Op, Setup, kernel};
 use crate::ops::shapes::concrete;
 use crate::tensor::{Dim, Dims, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::new("SpaceToBatch", batch_shape, space_to_batch),
-    Op::new("SpaceToBatchND", batch_shape, space_to_batch),
-    Op::new("BatchToSpace", batch_shape, batch_to_space),
-    Op::new("BatchToSpaceND", batch_shape, batch_to_space),
+    Op::new("SpaceToBatch", batch_shape, batch_kernel),
+    Op::new("SpaceToBatchND", batch_shape, batch_kernel),
+    Op::new("BatchToSpace", batch_shape, batch_kernel),
+    Op::new("BatchToSpaceND", batch_shape, batch_kernel),
     Op::new("SpaceToDepth", depth_shape, depth),
     Op::new("DepthToSpace", depth_shape, depth),
 ];
@@ -27,6 +27,48 @@ fn divided(size: Dim, divisor: Dim) -> Result<Dim> {
 struct Blocks {
     sizes: Dims,
     margins: Vec<[usize; 2]>,
+}
+
+/// A cell is all that follows the blocked axes, and a line runs along the last of those. The first axis of the batch
+/// form is `[place in a block..., image]`.
+impl Blocks {
+    /// The cells of the space form that make up a line of the batch form.
+    fn find_in_space(&self, [space, batch]: [&[usize]; 2], line: usize, picks: &mut [usize]) {
+        let (last, first) = (self.sizes.len(), line / batch[1..self.sizes.len()].iter().product::<usize>());
+        let (block, [before, _]) = (self.sizes[last - 1], self.margins[last - 1]);
+        let (mut outers, mut places, mut start, mut stride) = (line, first / space[0] / block, 0, space[last]);
+        for axis in (1..last).rev() {
+            let (block, [before, _]) = (self.sizes[axis - 1], self.margins[axis - 1]);
+            let at = (outers % batch[axis] * block + places % block).wrapping_sub(before);
+            if at >= space[axis] {
+                return picks.fill(NOWHERE);
+            }
+            (outers, places, start, stride) =
+                (outers / batch[axis], places / block, start + at * stride, stride * space[axis]);
+        }
+        let (start, place) = (start + first % space[0] * stride, first / space[0] % block);
+        for (outer, pick) in picks.iter_mut().enumerate() {
+            let at = (outer * block + place).wrapping_sub(before);
+            *pick = if at < space[last] { start + at } else { NOWHERE };
+        }
+    }
+
+    /// The cells of the batch form that make up a line of the space form.
+    fn find_in_batch(&self, [space, batch]: [&[usize]; 2], line: usize, picks: &mut [usize]) {
+        let (last, step) = (self.sizes.len(), space[0] * batch[1..=self.sizes.len()].iter().product::<usize>());
+        let (block, [before, _]) = (self.sizes[last - 1], self.margins[last - 1]);
+        let (mut rest, mut start, mut outer_stride, mut place_stride) = (line, 0, batch[last], step * block);
+        for axis in (1..last).rev() {
+            let (block, at) = (self.sizes[axis - 1], rest % space[axis] + self.margins[axis - 1][0]);
+            start += at % block * place_stride + at / block * outer_stride;
+            (rest, outer_stride, place_stride) = (rest / space[axis], outer_stride * batch[axis], place_stride * block);
+        }
+        let (mut outer, mut place) = (start + rest * outer_stride + before / block, before % block);
+        for pick in picks {
+            *pick = outer + place * step;
+            (outer, place) = if place + 1 == block { (outer + 1, 0) } else { (outer, place + 1) };
+        }
+    }
 }
 
 /// The side of the square blocks of images, which the older ops have in place of an input.
@@ -76,8 +118,7 @@ fn batch_shape(node: &mut Inference) -> Result<()> {
     node.set(0, moved_shape(&input, blocks, margins.as_deref(), node.op.starts_with("Space"))?)
 }
 
-/// `rearrange` gets the input, the blocks, and the shape of the result.
-fn batch_kernel(setup: &Setup, rearrange: fn(&Tensor, Blocks, &[usize]) -> Result<Tensor>) -> Result<Kernel> {
+fn batch_kernel(setup: &Setup) -> Result<Kernel> {
     let (side, to_batch) = (square_side(setup)?, setup.op.starts_with("Space"));
     kernel(move |inputs| {
         let sizes = match side {
@@ -87,40 +128,14 @@ fn batch_kernel(setup: &Setup, rearrange: fn(&Tensor, Blocks, &[usize]) -> Resul
         let margins = margins(&inputs[inputs.count() - 1], sizes.len())?;
         let blocks: Vec<Dim> = sizes.iter().map(|&size| size.into()).collect();
         let shape = concrete([&inputs[0]], |[input]| moved_shape(input, &blocks, Some(&margins), to_batch))?;
-        if shape.contains(&0) {
-            return Tensor::blank(inputs[0].dtype(), &shape);
+        let (input, axis, blocks) = (&inputs[0], sizes.len(), Blocks { sizes, margins });
+        if axis == 0 {
+            return Ok(input.clone());
         }
-        rearrange(&inputs[0], Blocks { sizes, margins }, &shape)
-    })
-}
-
-fn space_to_batch(setup: &Setup) -> Result<Kernel> {
-    batch_kernel(setup, |input, Blocks { sizes, mut margins }, shape| {
-        margins.insert(0, [0, 0]);
-        margins.resize(input.rank(), [0, 0]);
-        let (padded, axes) = (pad(input, &margins, &Tensor::zeros(input.dtype(), &[])?)?, sizes.len());
-        // From [batch, outer, block, outer, block, ..., rest] to [block, block, ..., batch, outer, outer, ..., rest].
-        let spatial = shape[1..].iter().zip(&sizes).flat_map(|(&outer, &block)| [outer, block]);
-        let split: Dims =
-            [input.shape()[0]].into_iter().chain(spatial).chain([shape[axes + 1..].iter().product()]).collect();
-        let order: Dims =
-            (0..axes).map(|axis| 2 * axis + 2).chain([0]).chain((0..=axes).map(|axis| 2 * axis + 1)).collect();
-        transpose(&padded.reshaped(&split)?, &order)?.reshaped(shape)
-    })
-}
-
-fn batch_to_space(setup: &Setup) -> Result<Kernel> {
-    batch_kernel(setup, |input, Blocks { sizes, margins }, shape| {
-        let (axes, outer) = (sizes.len(), &input.shape()[1..=sizes.len()]);
-        let split: Dims =
-            sizes.iter().chain(&shape[..1]).chain(outer).copied().chain([shape[axes + 1..].iter().product()]).collect();
-        let spatial = (0..axes).flat_map(|axis| [axes + 1 + axis, axis]);
-        let order: Dims = [axes].into_iter().chain(spatial).chain([2 * axes + 1]).collect();
-        let (mut whole, mut corner) = (Dims::from_slice(shape), Dims::from_elem(0, shape.len()));
-        for axis in 0..axes {
-            (whole[axis + 1], corner[axis + 1]) = (outer[axis] * sizes[axis], margins[axis][0]);
-        }
-        cut(&transpose(&input.window(0, &split), &order)?.reshaped(&whole)?, &corner, shape)
+        take_lines(input, &shape, axis, &|line, picks| match to_batch {
+            true => blocks.find_in_space([input.shape(), &shape], line, picks),
+            false => blocks.find_in_batch([&shape, input.shape()], line, picks),
+        })
     })
 }
 

@@ -1,10 +1,11 @@
 //! `GatherNd`: slices picked by several indices each.
 
-use crate::compute::rows::{NOWHERE, indices, scratch, take};
+use crate::compute::grid::strides_of;
+use crate::compute::rows::{Strays, indices, offsets, take};
 use crate::error::Result;
-use crate::op::{Inference, Kernel, Op, Setup, kernel};
+use crate::op::{Inference, Kernel, NodeView, Op, Setup, kernel};
 use crate::ops::shapes::concrete;
-use crate::tensor::{PartialShape, Tensor};
+use crate::tensor::{DType, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[Op::new("GatherNd", gather_nd_shape, gather_nd_kernel)];
 
@@ -22,33 +23,38 @@ fn gather_nd_shape(node: &mut Inference) -> Result<()> {
     node.set(0, gathered_nd_shape(node.shape(0), node.shape(1))?)
 }
 
+pub fn bad_indices_policy(node: &NodeView) -> Result<Strays> {
+    match node.attr_or("bad_indices_policy", "")? {
+        "" | "DEFAULT" | "ERROR" => Ok(Strays::Fail),
+        "IGNORE" => Ok(Strays::Ignore),
+        other => Err(invalid!("bad_indices_policy must be DEFAULT, ERROR or IGNORE, not '{other}'")),
+    }
+}
+
+/// The row-major numbers of the `count` indices into `shape` that `picks` holds.
+pub fn slice_numbers(picks: &Tensor, count: usize, shape: &[usize], strays: Strays) -> Result<Vec<usize>> {
+    let layout = [shape, &strides_of(shape)];
+    match picks.dtype() {
+        DType::I32 => offsets(picks.values::<i32>(), count, layout, strays),
+        _ => offsets(&indices(picks)?, count, layout, strays),
+    }
+}
+
 fn gather_nd_kernel(setup: &Setup) -> Result<Kernel> {
-    let ignores_strays = match setup.attr("bad_indices_policy")? {
-        "" | "DEFAULT" | "ERROR" => false,
-        "IGNORE" => true,
-        other => return Err(invalid!("bad_indices_policy must be DEFAULT, ERROR or IGNORE, not '{other}'")),
-    };
-    kernel(move |inputs| pick(&inputs[0], &inputs[1], ignores_strays))
+    let strays = bad_indices_policy(setup)?;
+    kernel(move |inputs| pick(&inputs[0], &inputs[1], strays))
 }
 
 /// The slices of `params` that the last axis of `indices` names. An index out of range is an error.
 pub fn gather_nd(params: &Tensor, indices: &Tensor) -> Result<Tensor> {
-    pick(params, indices, false)
+    pick(params, indices, Strays::Fail)
 }
 
-fn pick(params: &Tensor, picks: &Tensor, ignores_strays: bool) -> Result<Tensor> {
+fn pick(params: &Tensor, picks: &Tensor, strays: Strays) -> Result<Tensor> {
     require!(params.rank() > 0, "params must have rank 1 or more, but is a scalar")?;
     let shape = concrete([params, picks], |[params, picks]| gathered_nd_shape(params, picks))?;
     let (outer, depth) = (&picks.shape()[..picks.rank() - 1], picks.shape()[picks.rank() - 1]);
-    let (sizes, mut rows) = (&params.shape()[..depth], scratch(outer.iter().product(), 0)?);
-    require!(rows.is_empty() || !params.is_empty(), "cannot pick {} slices from the empty {params:?}", rows.len())?;
-    for (row, index) in rows.iter_mut().zip(indices(picks)?.chunks_exact(depth.max(1))) {
-        let step = |row, (&at, &size): (&i64, &usize)| ((at as u64) < size as u64).then(|| row * size + at as usize);
-        *row = match index.iter().zip(sizes).try_fold(0, step) {
-            Some(row) => row,
-            None if ignores_strays => NOWHERE,
-            None => return Err(invalid!("index {index:?} does not lie in shape {:?}", params.shape())),
-        };
-    }
-    take(params, &rows, &shape)
+    let count = outer.iter().product();
+    require!(count == 0 || !params.is_empty(), "cannot pick {count} slices from the empty {params:?}")?;
+    take(params, &slice_numbers(picks, count, &params.shape()[..depth], strays)?, &shape)
 }

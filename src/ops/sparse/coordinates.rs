@@ -1,7 +1,7 @@
 //! A sparse tensor as ops take it: indices, values and a dense shape.
 
 use crate::compute::grid::strides_of;
-use crate::compute::rows::take;
+use crate::compute::rows::{Strays, offsets, take};
 use crate::error::Result;
 use crate::op::{Inference, Inputs, NodeView};
 use crate::tensor::{DType, Dim, Dims, PartialShape, Tensor, element_count};
@@ -18,6 +18,11 @@ impl<'a> Indices<'a> {
     pub fn new(indices: &'a Tensor) -> Result<Self> {
         let [count, rank] = indices.dims("the indices")?;
         Ok(Self { flat: indices.values(), count, rank })
+    }
+
+    /// The indices of a positive `rank` that lie one after another in `flat`.
+    pub fn from_flat(flat: &'a [i64], rank: usize) -> Self {
+        Self { flat, count: flat.len() / rank, rank }
     }
 
     #[inline]
@@ -38,13 +43,16 @@ impl<'a> Indices<'a> {
 
     /// Each entry's offset under `strides`, in a tensor of `shape` that it must lie in.
     pub fn offsets(self, shape: &[usize], strides: &[usize]) -> Result<Vec<usize>> {
-        self.check_bounds(shape)?;
-        let offset = |index: &[i64]| index.iter().zip(strides).map(|(&at, stride)| at as usize * stride).sum();
-        Ok(self.iter().map(offset).collect())
+        self.check_rank(shape)?;
+        offsets(self.flat, self.count, [shape, strides], Strays::Fail)
+    }
+
+    fn check_rank(self, shape: &[usize]) -> Result<()> {
+        require!(self.rank == shape.len(), "indices of length {} do not fit shape {shape:?}", self.rank)
     }
 
     pub fn check_bounds(self, shape: &[usize]) -> Result<()> {
-        require!(self.rank == shape.len(), "indices of length {} do not fit shape {shape:?}", self.rank)?;
+        self.check_rank(shape)?;
         let is_outside = |index: &&[i64]| index.iter().zip(shape).any(|(&at, &size)| at as u64 >= size as u64);
         self.iter()
             .find(is_outside)

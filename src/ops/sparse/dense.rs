@@ -35,10 +35,12 @@ fn to_dense(setup: &Setup) -> Result<Kernel> {
         let indices = cast(indices, DType::I64)?.reshaped(&[count, rank])?;
         let values = if inputs[2].rank() == 0 { broadcast_to(&inputs[2], &[count])? } else { inputs[2].clone() };
         let sparse = Sparse::new(&indices, &values, &inputs[1])?;
-        if checks_order {
+        let offsets = sparse.offsets()?;
+        // Offsets are quicker to compare than indices, which then serve only to word the error.
+        if checks_order && !offsets.is_sorted_by(|earlier, later| earlier < later) {
             sparse.indices.check_order()?;
         }
-        let (offsets, mut output) = (sparse.offsets()?, filled(&sparse.shape, default)?);
+        let mut output = filled(&sparse.shape, default)?;
         put(&mut output, &offsets, &values);
         Ok(output)
     })

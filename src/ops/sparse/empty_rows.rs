@@ -1,7 +1,7 @@
 //! Ops that give each empty row of a sparse or ragged tensor one entry.
 
 use super::coordinates::{Sparse, static_dense_shape, static_sizes};
-use crate::compute::rows::{NOWHERE, filled, position, positions, put, scratch, take};
+use crate::compute::rows::{NOWHERE, copy_row, filled, position, positions, put, scratch, take};
 use crate::error::Result;
 use crate::op::{Inference, Kernel, Op, Setup, kernel};
 use crate::ops::math::sum_axes;
@@ -39,29 +39,28 @@ fn ragged_shape(node: &mut Inference) -> Result<()> {
 fn fill(indices: &Tensor, values: &Tensor, rows: usize, default: &Tensor) -> Result<[Tensor; 4]> {
     default.dims::<0>("the default value")?;
     let rank = indices.shape()[1];
-    let entry_rows = || indices.values::<i64>().iter().step_by(rank);
+    let entries = indices.values::<i64>().chunks_exact(rank);
     let (mut next, mut total) = (scratch(rows, 0)?, 0);
-    entry_rows().try_for_each(|&row| position(row, rows, "row").map(|row| next[row] += 1))?;
+    for index in entries.clone() {
+        next[position(index[0], rows, "row")?] += 1;
+    }
     let was_empty = Tensor::collect(&[rows], next.iter().map(|&count| count == 0))?;
     for next in &mut next {
         (*next, total) = (total, total + (*next).max(1));
     }
     let (mut new_indices, mut new_values) = (Tensor::zeros(DType::I64, &[total, rank])?, filled(&[total], default)?);
-    let firsts = new_indices.values_mut::<i64>();
-    next.iter().zip(0..).for_each(|(start, row)| firsts[start * rank] = row);
-    let place = |&row: &i64| {
-        next[row as usize] += 1;
-        next[row as usize] - 1
-    };
-    let places: Vec<_> = entry_rows().map(place).collect();
-    put(&mut new_indices, &places, indices);
-    put(&mut new_values, &places, values);
-    Ok([
-        new_indices,
-        new_values,
-        was_empty,
-        Tensor::collect(&[places.len()], places.iter().map(|&place| place as i64))?,
-    ])
+    let flat = new_indices.values_mut::<i64>();
+    next.iter().zip(0..).for_each(|(start, row)| flat[start * rank] = row);
+    let places = Tensor::build::<i64>(&[values.len()], |places| {
+        for (index, place) in entries.zip(places) {
+            let next = &mut next[index[0] as usize];
+            copy_row(&mut flat[*next * rank..][..rank], index);
+            (*place, *next) = (*next as i64, *next + 1);
+        }
+        Ok(())
+    })?;
+    put(&mut new_values, bytemuck::cast_slice(places.values::<i64>()), values);
+    Ok([new_indices, new_values, was_empty, places])
 }
 
 fn sparse_fill(_: &Setup) -> Result<Kernel> {

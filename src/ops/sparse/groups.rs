@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::coordinates::Sparse;
+use super::coordinates::{Indices, Sparse};
 use super::merge::union;
 use crate::compute::rows::{NOWHERE, position, scratch};
 use crate::error::Result;
@@ -50,8 +50,8 @@ impl<'a> Groups<'a> {
         Ok(Self { values, shape, keys, bounds: (0..=values.len()).step_by(width).collect() })
     }
 
-    fn keys(&self) -> impl Iterator<Item = &[i64]> {
-        self.keys.chunks_exact(self.shape.len())
+    fn keys(&self) -> Indices<'_> {
+        Indices::from_flat(&self.keys, self.shape.len())
     }
 
     fn members(&self, group: usize) -> Range<usize> {
@@ -60,7 +60,7 @@ impl<'a> Groups<'a> {
 
     /// Each group's index, and where its values lie.
     pub fn iter(&self) -> impl Iterator<Item = (&[i64], Range<usize>)> {
-        self.keys().enumerate().map(|(group, key)| (key, self.members(group)))
+        self.keys().iter().enumerate().map(|(group, key)| (key, self.members(group)))
     }
 
     /// Each index that either side has a group at, and where the values of both lie.

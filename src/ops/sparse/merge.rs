@@ -1,10 +1,10 @@
 //! Element-wise ops between two sparse tensors, whose indices must be in order.
 
-use std::cmp::Ordering;
+use std::hint::select_unpredictable;
 
 use super::coordinates::{Indices, Sparse, set_sparse, static_sizes};
 use super::dense::pairwise;
-use crate::compute::rows::{NOWHERE, take};
+use crate::compute::rows::{NOWHERE, copy_row, scratch, take};
 use crate::error::Result;
 use crate::op::{Inference, Inputs, Kernel, Op, Setup, kernel};
 use crate::ops::math::cast;
@@ -18,16 +18,31 @@ pub const OPS: &[Op] = &[
 ];
 
 /// The indices that either of two lists has, in order: for each, its entry in the one and in the other, or `NOWHERE`.
-pub fn union<'a>(
-    a: impl Iterator<Item = &'a [i64]>,
-    b: impl Iterator<Item = &'a [i64]>,
-) -> impl Iterator<Item = (&'a [i64], [usize; 2])> {
-    let (mut a, mut b) = (a.enumerate().peekable(), b.enumerate().peekable());
-    std::iter::from_fn(move || {
-        let order = a.peek().zip(b.peek()).map_or(Ordering::Equal, |(a, b)| a.1.cmp(b.1));
-        let (a, b) = (a.next_if(|_| order.is_le()), b.next_if(|_| order.is_ge()));
-        Some((a.or(b)?.1, [a, b].map(|entry| entry.map_or(NOWHERE, |entry| entry.0))))
-    })
+#[inline(always)]
+pub fn union<'a>(a: Indices<'a>, b: Indices<'a>) -> impl Iterator<Item = (&'a [i64], [usize; 2])> {
+    let mut next = [0, 0];
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            // Which list comes next is anyone's guess, so that is found without a branch.
+            let (index, has) = match (next[0] < a.count, next[1] < b.count) {
+                (true, true) => {
+                    let (own, other, mut has) = (a.get(next[0]), b.get(next[1]), [true; 2]);
+                    for (own, other) in own.iter().zip(other).rev() {
+                        has = [(own < other) | (own == other) & has[0], (own > other) | (own == other) & has[1]];
+                    }
+                    (select_unpredictable(has[0], own, other), has)
+                }
+                (true, false) => (a.get(next[0]), [true, false]),
+                (false, true) => (b.get(next[1]), [false, true]),
+                (false, false) => return None,
+            };
+            let entries =
+                [select_unpredictable(has[0], next[0], NOWHERE), select_unpredictable(has[1], next[1], NOWHERE)];
+            next = [next[0] + usize::from(has[0]), next[1] + usize::from(has[1])];
+            Some((index, entries))
+        },
+    )
 }
 
 /// Two sparse tensors over the union of their indices.
@@ -47,14 +62,18 @@ impl Aligned {
             a.shape,
             b.shape
         )?;
-        let (mut indices, mut entries) = (Vec::new(), [Vec::new(), Vec::new()]);
-        for (index, pair) in union(a.entries(), b.entries()) {
-            indices.extend_from_slice(index);
-            entries.iter_mut().zip(pair).for_each(|(entries, entry)| entries.push(entry));
+        let (most, rank, mut count) = (a.indices.count + b.indices.count, a.shape.len(), 0);
+        let (mut indices, mut entries) =
+            (Tensor::blank(DType::I64, &[most, rank])?, [scratch(most, 0)?, scratch(most, 0)?]);
+        let (flat, [own, others]) = (indices.values_mut::<i64>(), entries.each_mut().map(Vec::as_mut_slice));
+        for (index, pair) in union(a.indices, b.indices) {
+            copy_row(&mut flat[count * rank..][..rank], index);
+            [own[count], others[count]] = pair;
+            count += 1;
         }
-        let count = entries[0].len();
+        entries.iter_mut().for_each(|entries| entries.truncate(count));
         let values = [take(a.values, &entries[0], &[count])?, take(b.values, &entries[1], &[count])?];
-        Ok(Self { indices: Tensor::collect(&[count, a.shape.len()], indices)?, values, entries })
+        Ok(Self { indices: indices.window(0, &[count, rank]), values, entries })
     }
 }
 
@@ -107,8 +126,7 @@ fn add_grad(_: &Setup) -> Result<Kernel> {
         let share = |operand: &Tensor| {
             let own = Indices::new(operand)?;
             require!(own.rank == sum.rank, "indices {operand:?} cannot be part of {:?}", inputs[3])?;
-            let picks: Vec<_> =
-                union(own.iter(), sum.iter()).filter(|pair| pair.1[0] != NOWHERE).map(|pair| pair.1[1]).collect();
+            let picks: Vec<_> = union(own, sum).filter(|pair| pair.1[0] != NOWHERE).map(|pair| pair.1[1]).collect();
             take(gradient, &picks, &[own.count])
         };
         Ok([share(&inputs[1])?, share(&inputs[2])?])

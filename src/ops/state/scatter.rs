@@ -3,9 +3,10 @@
 use super::access::{held_dtype, held_shape, same_variable, updater};
 use super::combine::folder;
 use crate::compute::copy::broadcast_to;
-use crate::compute::rows::{Folder, NOWHERE, Routes, indices, positions};
+use crate::compute::rows::{Folder, NOWHERE, Routes, Strays, positions};
 use crate::error::Result;
 use crate::op::{Inference, Kernel, NodeView, Op, Setup, kernel};
+use crate::ops::array::gather_nd::{bad_indices_policy, slice_numbers};
 use crate::tensor::{DType, PartialShape, TString, Tensor};
 
 pub const OPS: &[Op] = &[
@@ -128,23 +129,19 @@ fn into_zeros_shape(node: &mut Inference) -> Result<()> {
 
 struct Scatter {
     folder: Folder,
-    ignores_strays: bool,
+    strays: Strays,
     /// Whether a vector of indices is taken as one index each.
     takes_vector: bool,
 }
 
 impl Scatter {
     fn of(node: &NodeView) -> Result<Self> {
-        let ignores_strays = match node.attr_or("bad_indices_policy", "")? {
-            "" | "DEFAULT" | "ERROR" => false,
-            "IGNORE" => true,
-            other => return Err(invalid!("bad_indices_policy must be DEFAULT, ERROR or IGNORE, not '{other}'")),
-        };
+        let strays = bad_indices_policy(node)?;
         let folder = match held_dtype(node)? {
             DType::STRING if node.op == "ScatterNd" => append_strings,
             dtype => folder(node.op, dtype)?,
         };
-        Ok(Self { folder, ignores_strays, takes_vector: node.op != "ScatterNd" && !node.op.starts_with("Tensor") })
+        Ok(Self { folder, strays, takes_vector: node.op != "ScatterNd" && !node.op.starts_with("Tensor") })
     }
 
     fn apply(&self, target: &mut Tensor, picks: &Tensor, updates: &Tensor) -> Result<()> {
@@ -163,13 +160,7 @@ impl Scatter {
         let (sizes, slice) = target.shape().split_at(depth);
         let expected = [outer, slice].concat();
         require!(updates.shape() == expected, "the updates must have shape {expected:?}, not {updates:?}")?;
-        let place = |index: &[i64]| {
-            let step =
-                |row, (&at, &size): (&i64, &usize)| ((at as u64) < size as u64).then(|| row * size + at as usize);
-            let row = index.iter().zip(sizes).try_fold(0, step).or(self.ignores_strays.then_some(NOWHERE));
-            row.ok_or_else(|| invalid!("index {index:?} does not lie in {target:?}"))
-        };
-        let places = indices(picks)?.chunks_exact(depth).map(place).collect::<Result<Vec<_>>>()?;
+        let places = slice_numbers(picks, picks.len() / depth, sizes, self.strays)?;
         combine(self.folder, target, &places, updates);
         Ok(())
     }

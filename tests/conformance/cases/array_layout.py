@@ -140,3 +140,6 @@ for version, attrs in [
         op("MatrixSetDiag" + version, const(normal(2, 3, 4)), normal(*packed), const(k), **attrs)
         for rows, columns in [(-1, -1), (3, 4), (-1, 6), (9, 9)]:
             op("MatrixDiag" + version, normal(*packed), const(k), const(rows), const(columns), 9.0, **attrs)
+op("SpaceToBatchND", normal(2, 0, 3), const([2]), const([[1, 3]]))
+op("SpaceToBatchND", normal(2, 3, 4, 5), const([2, 3, 4]), const([[3, 0], [1, 4], [2, 1]]))
+op("BatchToSpaceND", normal(48, 3, 3, 2), const([2, 3, 4]), const([[3, 0], [1, 4], [2, 1]]))

@@ -130,3 +130,5 @@ for name, (rows, shape) in itertools.product(
 ):
     op(name, x, rows, normal(*shape))
 op("InplaceAdd", some(np.int64, 3, 2), [2], some(np.int64, 1, 2))
+for width in [15, 16, 17, 48, 49, 64, 65]:
+    op("GatherNd", normal(3, width), [[2], [7], [0]], bad_indices_policy="IGNORE")
