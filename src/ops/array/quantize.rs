@@ -1,11 +1,13 @@
 //! Conversions between floats and quantized integers.
 
+use num_traits::AsPrimitive;
+
 use super::channels::{bounds_shape, channel_axis, map_channels, ranges};
-use crate::compute::number::Ordered;
+use crate::compute::number::{Ordered, Truncates};
 use crate::error::Result;
 use crate::op::{Inference, Inputs, Kernel, Op, Setup, kernel};
 use crate::ops::math::cast;
-use crate::tensor::{DType, Tensor};
+use crate::tensor::{DType, Element, Tensor};
 
 pub const OPS: &[Op] =
     &[Op::new("QuantizeV2", quantize_shape, quantize), Op::new("Dequantize", quantize_shape, dequantize)];
@@ -92,33 +94,59 @@ impl Encoding {
     }
 }
 
-fn quantize(setup: &Setup) -> Result<Kernel> {
+/// The integer dtype whose values a quantized one holds.
+fn plain_dtype(quantized: DType) -> DType {
+    match quantized {
+        DType::QI8 => DType::I8,
+        DType::QU8 => DType::U8,
+        DType::QI16 => DType::I16,
+        DType::QU16 => DType::U16,
+        _ => DType::I32,
+    }
+}
+
+fn encode<T: Element + Ordered + AsPrimitive<i32>>(
+    input: &Tensor,
+    Scheme { mode, axis, codes: [first, last] }: Scheme,
+    encodings: &[Encoding],
+    rounds_to_even: bool,
+) -> Result<Tensor>
+where
+    i32: AsPrimitive<T>,
+{
     /// The greatest `f32` that fits in an int32.
     const GREATEST: f32 = 2_147_483_520.0;
+    let clamps_input = mode != Mode::MinFirst;
+    map_channels(
+        input,
+        axis,
+        encodings,
+        #[inline(always)]
+        move |encoding, x: f32| -> T {
+            let x = if clamps_input { x.lesser(encoding.range[1]).greater(encoding.range[0]) } else { x };
+            let code = (x - encoding.origin) * encoding.scale + encoding.inner;
+            let code = if rounds_to_even { code.round_ties_even() } else { code.round() } + encoding.outer;
+            let code = if clamps_input { code } else { code.greater(first).lesser(last.min(GREATEST)) };
+            code.to_int32().clamp(T::LOWEST.as_(), T::HIGHEST.as_()).as_()
+        },
+    )
+}
+
+fn quantize(setup: &Setup) -> Result<Kernel> {
+    type Encode = fn(&Tensor, Scheme, &[Encoding], bool) -> Result<Tensor>;
     let (scheme, dtype, least_width) =
         (Scheme::new(setup)?, setup.output_dtypes[0], setup.attr("ensure_minimum_range")?);
     let rounds_to_even = setup.attr::<&str>("round_mode")? == "HALF_TO_EVEN";
     require!(!rounds_to_even || scheme.mode == Mode::Scaled, "round mode HALF_TO_EVEN needs mode SCALED")?;
-    let ([first, last], clamps_input) = (scheme.codes, scheme.mode != Mode::MinFirst);
+    let encode = with_dtype!(plain_dtype(dtype), T in [i8, u8, i16, u16, i32] => Ok(encode::<T> as Encode))?;
     kernel(move |inputs| {
         let ranges = given_ranges(inputs, scheme.axis)?;
         let shape = if scheme.axis.is_some() { inputs[1].shape() } else { &[] };
         let encodings =
             ranges.into_iter().map(|range| Encoding::new(scheme, range, least_width)).collect::<Result<Vec<_>>>()?;
-        let codes = map_channels(
-            &inputs[0],
-            scheme.axis,
-            &encodings,
-            #[inline(always)]
-            move |encoding, x: f32| {
-                let x = if clamps_input { x.lesser(encoding.range[1]).greater(encoding.range[0]) } else { x };
-                let code = (x - encoding.origin) * encoding.scale + encoding.inner;
-                let code = if rounds_to_even { code.round_ties_even() } else { code.round() } + encoding.outer;
-                if clamps_input { code } else { code.greater(first).lesser(last.min(GREATEST)) }
-            },
-        )?;
+        let codes = encode(&inputs[0], scheme, &encodings, rounds_to_even)?;
         let bound = |side: usize| Tensor::collect(shape, encodings.iter().map(|encoding| encoding.range[side]));
-        Ok([cast(&codes, dtype)?, bound(0)?, bound(1)?])
+        Ok([codes.bitcast(dtype, inputs[0].shape())?, bound(0)?, bound(1)?])
     })
 }
 
@@ -136,7 +164,10 @@ fn dequantize(setup: &Setup) -> Result<Kernel> {
     };
     kernel(move |inputs| {
         let decodings: Vec<_> = given_ranges(inputs, axis)?.into_iter().map(decoding).collect();
-        let decode = |[shift, step, origin]: [f32; 3], code: f32| (code + shift) * step + origin;
-        cast(&map_channels(&cast(&inputs[0], DType::F32)?, axis, &decodings, decode)?, dtype)
+        let values = with_dtype!(plain_dtype(inputs[0].dtype()), T in [i8, u8, i16, u16, i32] => {
+            let decode = |[shift, step, origin]: [f32; 3], code: T| (code as f32 + shift) * step + origin;
+            map_channels(&inputs[0], axis, &decodings, decode)
+        })?;
+        cast(&values, dtype)
     })
 }

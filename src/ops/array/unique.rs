@@ -6,7 +6,8 @@ use foldhash::HashMap;
 
 use super::gather::gather;
 use crate::compute::copy::{join, transpose};
-use crate::compute::rows::{indices, scratch, take};
+use crate::compute::reduce::fold;
+use crate::compute::rows::{NOWHERE, indices, scratch, take};
 use crate::error::Result;
 use crate::op::{Inference, Kernel, Op, Setup, kernel};
 use crate::ops::math::cast;
@@ -32,11 +33,28 @@ fn numbered<K: Hash + Eq>(keys: impl Iterator<Item = Option<K>>) -> Vec<usize> {
     keys.map(number).collect()
 }
 
+/// As [`numbered`]. Integers that lie close together, such as ids, are looked up without hashing.
+fn numbered_integers(keys: &[i64]) -> Result<Vec<usize>> {
+    let (least, most) = vectorized!(_ => (fold(keys, i64::MAX, i64::min), fold(keys, i64::MIN, i64::max)));
+    if most.abs_diff(least) / 4 >= keys.len() as u64 {
+        return Ok(numbered(keys.iter().copied().map(Some)));
+    }
+    let (mut seen, mut count) = (scratch(most.abs_diff(least) as usize + 1, NOWHERE)?, 0);
+    let number = |&key: &i64| {
+        let number = &mut seen[(key - least) as usize];
+        if *number == NOWHERE {
+            (*number, count) = (count, count + 1);
+        }
+        *number
+    };
+    Ok(keys.iter().map(number).collect())
+}
+
 /// A number for each element, the same for equal ones, counting up from zero in order of first appearance.
 fn classes(tensor: &Tensor) -> Result<Vec<usize>> {
     Ok(match tensor.dtype() {
         DType::STRING => numbered(tensor.values::<TString>().iter().map(Some)),
-        dtype if dtype.is_integer() => numbered(indices(tensor)?.iter().copied().map(Some)),
+        dtype if dtype.is_integer() => numbered_integers(&indices(tensor)?)?,
         dtype if dtype.is_complex() => {
             let parts = cast(tensor, DType::COMPLEX128)?.bitcast(DType::F64, &[tensor.len(), 2])?;
             numbered(classes(&parts)?.chunks_exact(2).map(Some))

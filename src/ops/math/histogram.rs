@@ -3,15 +3,18 @@
 use std::iter::once;
 
 use num_traits::AsPrimitive;
+use parking_lot::Mutex;
 
 use super::cast::cast;
 use crate::compute::elementwise::{Formula, Function, Term};
-use crate::compute::number::{Number, Ordered};
+use crate::compute::number::{Number, Ordered, Truncates};
+use crate::compute::reduce::accumulate;
 use crate::compute::rows::{Fold, NOWHERE, Routes, indices, scratch};
 use crate::error::Result;
 use crate::op::{Inference, Kernel, NodeView, Op, Setup, kernel};
 use crate::ops::shapes::scalar_size;
 use crate::ops::sparse::{Sparse, static_dense_shape};
+use crate::pool;
 use crate::tensor::{DType, Dim, Dims, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
@@ -173,17 +176,49 @@ fn histogram_shape(node: &mut Inference) -> Result<()> {
 }
 
 fn histogram(setup: &Setup) -> Result<Kernel> {
+    const FEW_BINS: usize = 4096;
     let dtype = setup.output_dtypes[0];
     kernel(move |inputs| {
         let (range, bins) = (cast(&inputs[1], DType::F64)?, scalar_size(&inputs[2], "the number of bins")?);
         require!(range.shape() == [2], "the range must have shape [2], not {:?}", range.shape())?;
         let (low, high) = (range.values::<f64>()[0], range.values::<f64>()[1]);
         require!(low < high && bins > 0, "[{low}, {high}] cannot be cut into {bins} bins")?;
-        let (step, mut counts) = ((high - low) / bins as f64, scratch(bins, 0)?);
-        for &value in cast(&inputs[0], DType::F64)?.values::<f64>() {
-            require!(!value.is_nan(), "a histogram cannot count NaN")?;
-            counts[(((value - low) / step) as usize).min(bins - 1)] += 1;
-        }
-        Tensor::from_integers(dtype, &[bins], counts)
+        let (values, step) = (&inputs[0], (high - low) / bins as f64);
+        let totals = Mutex::new(scratch(bins, 0)?);
+        // Each task has counts of its own, which only few bins repay.
+        pool::try_ranges(values.len(), if bins <= FEW_BINS { 2 } else { 0 }, |part| {
+            let mut counts = scratch(bins, 0)?;
+            with_dtype!(values.dtype(), T in [floats, i32, i64] => {
+                count_evenly(&values.values::<T>()[part], low, step, &mut counts)
+            })?;
+            accumulate(&mut totals.lock(), &counts, i64::plus);
+            Ok(())
+        })?;
+        Tensor::from_integers(dtype, &[bins], totals.into_inner())
     })
+}
+
+/// Counts values in bins of width `step` from `low` on. The bins at the ends take all that lies beyond them.
+fn count_evenly<T: AsPrimitive<f64>>(values: &[T], low: f64, step: f64, counts: &mut [i64]) -> Result<()> {
+    const BLOCK: usize = 256;
+    let (last, mut bins) = ((counts.len() - 1) as f64, [0; BLOCK]);
+    for values in values.chunks(BLOCK) {
+        let bins = &mut bins[..values.len()];
+        let has_nan = vectorized!(_ => find_bins(values, [low, step, last], bins));
+        require!(!has_nan, "a histogram cannot count NaN")?;
+        bins.iter().for_each(|&bin| counts[bin as usize] += 1);
+    }
+    Ok(())
+}
+
+/// Returns whether a value is NaN.
+#[inline(always)]
+fn find_bins<T: AsPrimitive<f64>>(values: &[T], [low, step, last]: [f64; 3], bins: &mut [i32]) -> bool {
+    let mut has_nan = false;
+    for index in 0..bins.len().min(values.len()) {
+        let value = values[index].as_();
+        bins[index] = ((value - low) / step).lesser(last).to_int32().max(0);
+        has_nan |= value.is_nan();
+    }
+    has_nan
 }

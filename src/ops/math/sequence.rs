@@ -22,8 +22,11 @@ pub trait Step: Ordered {
     fn from_index(index: usize) -> Self;
 
     /// `start`, `start + delta`, and so on, from the `first` of them.
+    #[inline(always)]
     fn fill(out: &mut [Self], start: Self, delta: Self, first: usize) {
-        out.iter_mut().zip(first..).for_each(|(out, index)| *out = start.plus(Self::from_index(index).times(delta)));
+        for (index, out) in out.iter_mut().enumerate() {
+            *out = start.plus(Self::from_index(first + index).times(delta));
+        }
     }
 }
 
@@ -46,6 +49,7 @@ steps!(i32, i64 => |start, limit, delta| usize::try_from(limit.abs_diff(start).d
 steps!(f32, f64 => |start, limit, delta| num_traits::cast(((limit - start) / delta).abs().ceil()));
 
 /// The number of values from a start up to a limit, in steps of a delta.
+#[inline]
 pub fn range_length<T: Step>([start, limit, delta]: [T; 3]) -> Result<usize> {
     let is_backwards = if delta > T::zero() { start > limit } else { start < limit };
     require!(!delta.is_zero() && !is_backwards, "steps of {delta} do not lead from {start} to {limit}")?;
@@ -81,7 +85,7 @@ fn range(setup: &Setup) -> Result<Kernel> {
 
 fn spaced<T: Step>(count: usize, start: T, delta: T) -> Result<Tensor> {
     Tensor::build(&[count], |out| {
-        pool::rows(out, 1, 1, |first, out| T::fill(out, start, delta, first));
+        pool::rows(out, 1, 1, |first, out| vectorized!(_ => T::fill(out, start, delta, first)));
         Ok(())
     })
 }

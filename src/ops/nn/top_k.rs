@@ -127,20 +127,24 @@ fn in_top_k_shape(node: &mut Inference) -> Result<()> {
     node.set(0, [batch.merge(targets, "the numbers of rows of predictions and of targets")?])
 }
 
-/// `None` unless all scores are finite.
-fn count_above(scores: &[f32], own: f32) -> Option<i64> {
-    // Narrow counts keep every lane of a vector busy.
-    scores.chunks(u32::MAX as usize).try_fold(0, |total, scores| {
-        let (above, finite) = vectorized!(_ => {
-            let (mut above, mut finite) = (0u32, 0u32);
-            for &score in scores {
-                above += u32::from(score > own);
-                finite += u32::from(score.is_finite());
-            }
-            (above, finite)
-        });
-        (finite as usize == scores.len()).then_some(total + i64::from(above))
-    })
+/// Whether all scores are finite, and fewer than `k` are above `own`.
+#[inline(always)]
+fn is_among_best(scores: &[f32], own: f32, k: i64) -> bool {
+    /// Long enough to vectorise, and short enough that a poor score is found out early.
+    const BLOCK: usize = 256;
+    let mut total = 0;
+    for scores in scores.chunks(BLOCK) {
+        let (mut above, mut finite) = (0u32, 0u32);
+        for &score in scores {
+            above += u32::from(score > own);
+            finite += u32::from(score.is_finite());
+        }
+        total += i64::from(above);
+        if total >= k || finite as usize != scores.len() {
+            return false;
+        }
+    }
+    true
 }
 
 fn in_top_k(setup: &Setup) -> Result<Kernel> {
@@ -152,11 +156,10 @@ fn in_top_k(setup: &Setup) -> Result<Kernel> {
         let predictions = inputs[0].values::<f32>();
         Tensor::build(&[batch], |answers| {
             pool::rows(answers, 1, classes, |first, answers| {
-                for (row, answer) in (first..).zip(answers) {
+                vectorized!(_ => for (row, answer) in (first..).zip(answers) {
                     let (scores, target) = (&predictions[row * classes..][..classes], targets[row] as usize);
-                    *answer =
-                        scores.get(target).and_then(|&own| count_above(scores, own)).is_some_and(|above| above < k);
-                }
+                    *answer = target < classes && is_among_best(scores, scores[target], k);
+                });
             });
             Ok(())
         })

@@ -37,7 +37,8 @@ fn range<T: Step>(setup: &Setup) -> Result<Kernel> {
     let dtype = setup.output_dtypes[0];
     kernel(move |inputs| {
         let tensors = [&inputs[0], &inputs[1], &inputs[2]];
-        let bounds = |row: usize| tensors.map(|bound| bound.values::<T>()[row * bound.rank()]);
+        let columns = tensors.map(|bound| (bound.values::<T>(), bound.rank()));
+        let bounds = |row: usize| columns.map(|(values, stride)| values[row * stride]);
         let mut splits = Splits::default();
         for row in 0..concrete(tensors, range_splits_shape)?[0] - 1 {
             let [start, limit, delta] = bounds(row);

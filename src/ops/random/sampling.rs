@@ -4,6 +4,7 @@ use super::philox::unit_f64;
 use super::seeding::{BLOCKS_A_VALUE, Source};
 use crate::compute::math::exp;
 use crate::compute::number::Real;
+use crate::compute::reduce::fold;
 use crate::compute::simd::Fma;
 use crate::error::Result;
 use crate::op::{Inference, Kernel, Op, Setup, kernel};
@@ -66,10 +67,20 @@ fn multinomial(setup: &Setup) -> Result<Kernel> {
 /// The running sums of a row's weights. A logit that is not finite has none.
 fn cumulate<T: Real>(logits: &Tensor, row: usize, totals: &mut [f64]) {
     let logits = &logits.values::<T>()[row * totals.len()..][..totals.len()];
-    let largest: f64 = logits.iter().filter(|logit| logit.is_finite()).fold(T::min_value(), |a, &b| a.max(b)).into();
-    vectorized!(simd => for (weight, &logit) in totals.iter_mut().zip(logits) {
-        let value = exp(Fma::of(simd), logit.into() - largest);
-        *weight = if logit.is_finite() { value } else { 0.0 };
-    });
-    (1..totals.len()).for_each(|class| totals[class] += totals[class - 1]);
+    let greater = |most: T, logit: T| if (logit > most) & (logit < T::infinity()) { logit } else { most };
+    let largest: f64 = vectorized!(_ => fold(logits, T::min_value(), greater)).into();
+    vectorized!(simd => weigh(Fma::of(simd), logits, largest, totals));
+    let mut sum = 0.0;
+    for total in totals {
+        sum += *total;
+        *total = sum;
+    }
+}
+
+#[inline(always)]
+fn weigh<T: Real>(fma: Fma, logits: &[T], largest: f64, weights: &mut [f64]) {
+    for index in 0..weights.len().min(logits.len()) {
+        let weight = exp(fma, logits[index].into() - largest);
+        weights[index] = if logits[index].is_finite() { weight } else { 0.0 };
+    }
 }

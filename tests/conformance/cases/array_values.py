@@ -155,3 +155,5 @@ def list_arithmetic(x):
 
 
 graph("list_arithmetic", list_arithmetic, normal(3, 2))
+for keys in [[5, -3, 5, 0, -3], [2**63 - 1, -(2**63), 7, 2**63 - 1], [2**63 - 1, 2**63 - 2, 2**63 - 1]]:
+    op("UniqueWithCounts", np.int64(keys))
