@@ -1,13 +1,21 @@
 //! Batches of strided matrix products: what `MatMul`, `BatchMatMul` and `Einsum` all come down to.
 
+use bytemuck::Pod;
+use num_complex::Complex;
+
+use super::copy::{Layout, extract};
 use super::epilogue::{Epilogue, Target};
-use super::gemm::{Matrix, Packed, Right, multiply};
+use super::gemm::{Left, Matrix, Packed, Right, multiply};
 use super::grid::Grid;
 use super::number::{Number, Real};
+use super::reduce::keep_loop_as_written;
 use super::simd::Fma;
 use crate::error::Result;
 use crate::pool::{self, Shared};
-use crate::tensor::Tensor;
+use crate::tensor::{DType, Element, Tensor};
+
+/// A number of columns that makes whole vectors, on every instruction set.
+const STRIP: usize = 32;
 
 /// The sizes and strides of the products `c = a × b`. Together the matrices of `c` cover the output once.
 #[derive(Clone, Debug)]
@@ -61,6 +69,12 @@ impl Product {
         if output.dtype().is_float() {
             return with_dtype!(output.dtype(), T in [floats] => self.run_floats::<T>(a.values(), b.values(), packed, fused, output.values_mut()));
         }
+        let repays_tiles = self.rows >= 4 && self.columns >= 4 && self.depth >= 16;
+        match output.dtype() {
+            DType::COMPLEX64 if repays_tiles => return self.run_complex::<f32>(a, b, output),
+            DType::COMPLEX128 if repays_tiles => return self.run_complex::<f64>(a, b, output),
+            _ => {}
+        }
         with_dtype!(output.dtype(), T in [integers, complexes] => {
             self.run_plain::<T>(a.values(), b.values(), output.values_mut());
             Ok(())
@@ -80,9 +94,14 @@ impl Product {
         }
         let (epilogue, residual) = fused.unwrap_or((Epilogue::NONE, None));
         let target = epilogue.target(output, self.columns, residual)?;
+        self.for_each(|starts| self.run_one(a, b, packed, &target, starts))
+    }
+
+    /// Calls `run` with the starts of each product.
+    fn for_each(&self, run: impl Fn([usize; 3]) -> Result<()> + Sync) -> Result<()> {
         let count = self.batch.count();
         if count == 1 {
-            return self.run_one(a, b, packed, &target, [0; 3]);
+            return run([0; 3]);
         }
         // A few large products share the threads one after another; otherwise each product is one thread's.
         let work = (self.rows * self.columns).saturating_mul(self.depth / 8 + 1) + 256;
@@ -91,7 +110,7 @@ impl Product {
             let mut result = Ok(());
             self.batch.walk(range, |starts| {
                 if result.is_ok() {
-                    result = self.run_one(a, b, packed, &target, starts);
+                    result = run(starts);
                 }
             });
             result
@@ -106,13 +125,67 @@ impl Product {
         target: &Target<T>,
         starts: [usize; 3],
     ) -> Result<()> {
-        let (matrix, fresh) = (self.right(b, starts[1]), &mut None);
-        let right = match packed.map(Packed::view).or_else(|| Right::in_place(matrix, self.rows)) {
-            Some(right) => right,
-            None => fresh.insert(Packed::new(matrix)?).view(),
+        let (left, matrix) = (self.left(a, starts[0]).into(), self.right(b, starts[1]));
+        let run = |right: &Right<T>, column: usize| {
+            // SAFETY: the products' outputs are disjoint.
+            unsafe { multiply(&left, right, &target.advanced(starts[2] + column, column), self.c) }
         };
-        // SAFETY: the products' outputs are disjoint.
-        unsafe { multiply(&self.left(a, starts[0]).into(), &right, &target.advanced(starts[2], 0), self.c) }
+        if let Some(right) = packed.map(Packed::view).or_else(|| Right::in_place(matrix, self.rows)) {
+            return run(&right, 0);
+        }
+        // If only its ragged edge keeps a matrix from being read in place, the edge alone is packed.
+        let head = self.columns / STRIP * STRIP;
+        let in_place = Right::in_place(Matrix { columns: head, ..matrix }, self.rows);
+        let done = match in_place.filter(|_| self.rows <= Right::<T>::FEW_ROWS) {
+            Some(right) => run(&right, 0).map(|()| head)?,
+            None => 0,
+        };
+        run(&Packed::new(Matrix { columns: self.columns - done, ..self.right(b, starts[1] + done) })?.view(), done)
+    }
+
+    /// `a × b` is `re(a) × b + i im(a) × b`: one real product, of the parts of `a` in alternate rows.
+    fn run_complex<T: Real + Pod>(&self, a: &Tensor, b: &Tensor, output: &mut Tensor) -> Result<()>
+    where
+        Complex<T>: Element,
+    {
+        let Self { rows, depth, columns, .. } = *self;
+        assert!(self.batch.last()[2] + (rows - 1) * self.c + columns <= output.len());
+        let output = Shared(output.values_mut::<Complex<T>>().as_mut_ptr());
+        self.for_each(|starts| {
+            let b = extract(b, &[depth, columns], Layout { start: starts[1], strides: &self.b })?;
+            let right = Packed::new::<T>(Matrix::row_major(
+                bytemuck::cast_slice(b.values::<Complex<T>>()),
+                depth,
+                2 * columns,
+            ))?;
+            let parts = bytemuck::cast_slice(&a.values::<Complex<T>>()[starts[0]..]);
+            let left = Left::new(
+                parts,
+                Grid::new([(rows, [2 * self.a[0]]), (2, [1])]),
+                &Grid::default(),
+                depth,
+                2 * self.a[1],
+            );
+            let halves = Tensor::build::<T>(&[2 * rows, 2 * columns], |halves| {
+                // SAFETY: the tensor is ours alone.
+                unsafe {
+                    multiply(&left, &right.view(), &Epilogue::NONE.target(halves, 2 * columns, None)?, 2 * columns)
+                }
+            })?;
+            let halves: &[Complex<T>] = bytemuck::cast_slice(halves.values::<T>());
+            pool::ranges(rows, 4 * columns, |range| {
+                for row in range {
+                    // SAFETY: the rows of the output are disjoint, and the last was checked above.
+                    let out =
+                        unsafe { std::slice::from_raw_parts_mut(output.get().add(starts[2] + row * self.c), columns) };
+                    let (real, imaginary) = halves[2 * row * columns..].split_at(columns);
+                    for ((out, p), q) in out.iter_mut().zip(real).zip(imaginary) {
+                        *out = Complex::new(p.re - q.im, p.im + q.re);
+                    }
+                }
+            });
+            Ok(())
+        })
     }
 
     /// Takes a product with one column, or one row and an unpacked transposed `b`, where tiles would waste most of
@@ -132,7 +205,7 @@ impl Product {
         true
     }
 
-    /// Integers and complex numbers: each row of `c` is a sum of scaled rows of `b`.
+    /// Integers, and small complex products: each row of `c` is a sum of scaled rows of `b`.
     fn run_plain<T: Number>(&self, a: &[T], b: &[T], output: &mut [T]) {
         assert!(self.batch.last()[2] + (self.rows - 1) * self.c + self.columns <= output.len());
         let rows =
@@ -142,6 +215,13 @@ impl Product {
             rows.walk(range, |[a_row, b_start, c_row]| {
                 // SAFETY: the rows of the output are disjoint, and the last was checked above.
                 let out = unsafe { std::slice::from_raw_parts_mut(output.get().add(c_row), self.columns) };
+                if const { matches!(T::DTYPE, DType::I32 | DType::I64) }
+                    && self.b[1] == 1
+                    && self.columns >= STRIP
+                    && self.depth > 0
+                {
+                    return vectorized!(_ => self.sum_strips(&a[a_row..], &b[b_start..], out));
+                }
                 out.fill(T::zero());
                 vectorized!(_ => for k in 0..self.depth {
                     let (factor, row) = (a[a_row + k * self.a[1]], &b[b_start + k * self.b[0]..]);
@@ -157,6 +237,22 @@ impl Product {
                 });
             });
         });
+    }
+
+    /// One row of `c`, a strip at a time, whose sums stay in registers. The last strip overlaps the one before.
+    #[inline(always)]
+    fn sum_strips<T: Number>(&self, a: &[T], b: &[T], out: &mut [T]) {
+        for first in (0..self.columns).step_by(STRIP) {
+            let (first, mut sums) = (first.min(self.columns - STRIP), [T::zero(); STRIP]);
+            for k in 0..self.depth {
+                let (factor, row) = (a[k * self.a[1]], &b[k * self.b[0] + first..][..STRIP]);
+                for lane in 0..STRIP {
+                    sums[lane] = sums[lane].plus(factor.times(row[lane]));
+                }
+                keep_loop_as_written();
+            }
+            out[first..][..STRIP].copy_from_slice(&sums);
+        }
     }
 }
 

@@ -121,7 +121,7 @@ pub fn accumulate<T: Copy>(totals: &mut [T], values: &[T], combine: impl Fn(T, T
 /// Stops the compiler from vectorising across the iterations of a loop whose body is already a vector wide, which
 /// it would do with gathers.
 #[inline(always)]
-fn keep_loop_as_written() {
+pub fn keep_loop_as_written() {
     // SAFETY: the block is empty.
     unsafe { std::arch::asm!("", options(nomem, nostack, preserves_flags)) };
 }

@@ -35,6 +35,9 @@ pub struct Right<'a, T> {
 unsafe impl<T: Sync> Sync for Right<'_, T> {}
 
 impl<'a, T: Real> Right<'a, T> {
+    /// A product with this many rows never repays packing.
+    pub const FEW_ROWS: usize = 12;
+
     fn new(data: &'a [T], depth: usize, columns: usize, row_stride: Option<usize>) -> Self {
         let (lanes, widest) = vectorized!(simd => (T::lanes(simd), widest_panel(simd)));
         // Panels are as equal as they can be: six vectors are 3 + 3, not 4 + 2.
@@ -48,9 +51,9 @@ impl<'a, T: Real> Right<'a, T> {
     pub fn in_place(matrix: Matrix<'a, T>, rows: usize) -> Option<Self> {
         let Matrix { data, rows: depth, columns, row_stride, column_stride } = matrix;
         let right = Self::new(data, depth, columns, Some(row_stride));
-        let readable = column_stride == 1 && columns.is_multiple_of(right.lanes);
-        let inside = depth > 0 && (depth - 1) * row_stride + columns <= data.len();
-        (readable && inside && (rows <= 12 || depth * row_stride <= 4096)).then_some(right)
+        // The last vector of a row may run on into the next. Those lanes' sums are never stored.
+        let inside = depth > 0 && (depth - 1) * row_stride + columns.next_multiple_of(right.lanes) <= data.len();
+        (column_stride == 1 && inside && (rows <= Self::FEW_ROWS || depth * row_stride <= 4096)).then_some(right)
     }
 
     pub(super) fn panels(&self) -> usize {

@@ -60,3 +60,12 @@ op("MatMul", normal(512, 256), normal(512, 384), transpose_a=True, timed=True)
 op("MatMul", normal(64, 512), normal(384, 512), transpose_b=True, timed=True)
 op("BatchMatMulV2", normal(500, 8, 8), normal(500, 8, 8), timed=True)
 op("Einsum", [normal(4, 100, 8, 32), normal(4, 100, 8, 32)], equation="btnh,bsnh->bnts", timed=True)
+
+for dtype in [np.complex64, np.complex128]:
+    op("MatMul", some(dtype, 20, 5), some(dtype, 7, 20), transpose_a=True, transpose_b=True)
+    op("BatchMatMulV2", some(dtype, 2, 1, 5, 20), some(dtype, 3, 9, 20), adj_y=True)
+    op("Einsum", [some(dtype, 5, 3, 20), some(dtype, 20, 3, 6)], equation="ibk,kbj->ibj")
+# A row that is read in place runs on into the next, whose values must not show.
+op("BatchMatMulV2", normal(3, 2, 4), np.where(np.arange(19) == 0, np.float32(np.nan), normal(3, 4, 19)))
+for dtype in [np.int32, np.int64]:
+    op("MatMul", some(dtype, 5, 3), some(dtype, 5, 45), transpose_a=True)
