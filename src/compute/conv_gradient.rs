@@ -7,6 +7,7 @@ use super::copy::{Layout, copy_region, extract, pad};
 use super::epilogue::Epilogue;
 use super::gemm::{Left, Matrix, Packed, multiply};
 use super::grid::{Grid, strides_of};
+use super::matmul::Product;
 use super::number::Real;
 use super::pooling::Windows;
 use super::reduce::reduce;
@@ -113,6 +114,45 @@ impl TransposedFilter {
         }
         Ok(result)
     }
+}
+
+/// Whether a filter of `shape` and one group has too few channels to fill a vector, and is better served by
+/// [`narrow_input_gradient`], whose scratch memory is then within a few times the gradient's size.
+pub fn is_narrow(shape: &[usize]) -> bool {
+    matches!(*shape, [ref taps @ .., channels @ 1..=4, filters] if taps.iter().product::<usize>() * channels <= 4 * filters)
+}
+
+/// The input's gradient, as the sum of those of the patches. Nothing may be empty.
+pub fn narrow_input_gradient<T: Real>(gradient: &Tensor, filter: &Tensor, windows: &Windows) -> Result<Tensor> {
+    fn add_patches<T: Real, const CHANNELS: usize>(image: &mut [T], patches: &[T], width: usize, windows: &Windows) {
+        // The last axis is walked here, so that the work of finding a window is spread over a whole line.
+        let (last, outer) = windows.spans().split_last().expect("a convolution has a spatial axis");
+        let (image, taps) = (image.as_chunks_mut::<CHANNELS>().0, width / CHANNELS);
+        let lines = patches.as_chunks::<CHANNELS>().0.chunks_exact(last.output * taps);
+        for (patches, window) in lines.zip(Windows::new(1, outer, CHANNELS).starting_at(0)) {
+            window.visit(|outer_tap, line| {
+                let line = &mut image[line * last.input..][..last.input];
+                for tap in 0..last.size {
+                    let mut at = (tap * last.dilation).wrapping_sub(last.before);
+                    for patch in patches[outer_tap * last.size + tap..].iter().step_by(taps) {
+                        if let Some(pixel) = line.get_mut(at) {
+                            *pixel = std::array::from_fn(|channel| pixel[channel] + patch[channel]);
+                        }
+                        at = at.wrapping_add(last.stride);
+                    }
+                }
+            });
+        }
+    }
+    let filters = filter.shape()[filter.rank() - 1];
+    let (count, width) = (gradient.len() / filters, filter.len() / filters);
+    let mut patches = Tensor::blank(T::DTYPE, &[count, width])?;
+    Product::single(count, filters, width, [false, true]).run([gradient, filter], None, None, &mut patches)?;
+    let add =
+        [add_patches::<T, 1>, add_patches::<T, 2>, add_patches::<T, 3>, add_patches::<T, 4>][windows.channels - 1];
+    windows.spread::<T>(|image, numbers| {
+        add(image, &patches.values()[numbers.start * width..numbers.end * width], width, windows)
+    })
 }
 
 /// The gradient of a filter of `shape`: the transposed patches times the output's gradient. Nothing may be empty.

@@ -111,15 +111,16 @@ impl Windows {
     /// A tensor of the input's shape that starts as zeros. `add` gets each image of it, and the numbers of that
     /// image's windows. Within the image alone, those are the windows from zero on.
     pub fn spread<T: Element>(&self, add: impl Fn(&mut [T], Range<usize>) + Sync) -> Result<Tensor> {
-        let mut result = Tensor::zeros(T::DTYPE, &self.input_shape())?;
+        let mut result = Tensor::blank(T::DTYPE, &self.input_shape())?;
         let (width, count) = (self.pixels() * self.channels, self.per_image());
-        if count > 0 {
-            pool::rows(result.values_mut(), width, count.saturating_mul(self.cost()), |first, images| {
-                for (image, values) in (first..).zip(images.chunks_exact_mut(width)) {
+        pool::rows(result.values_mut(), width, count.saturating_mul(self.cost()), |first, images| {
+            for (image, values) in (first..).zip(images.chunks_exact_mut(width)) {
+                values.fill(T::default());
+                if count > 0 {
                     add(values, image * count..(image + 1) * count);
                 }
-            });
-        }
+            }
+        });
         Ok(result)
     }
 }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use super::conv::{group_count, repeat_channels, through_doubles};
 use super::sliding::{Sliding, spatial_axes};
 use crate::compute::conv_gradient::{
-    TransposedFilter, depthwise_filter_gradient, depthwise_input_gradient, filter_gradient,
+    TransposedFilter, depthwise_filter_gradient, depthwise_input_gradient, filter_gradient, is_narrow,
+    narrow_input_gradient,
 };
 use crate::compute::number::Real;
 use crate::compute::pooling::Windows;
@@ -138,6 +139,9 @@ impl Transposed {
         }
         let prepared = self.prepared.as_ref().map(|prepared| &prepared.value);
         sliding.restore_layout(match prepared.filter(|prepared| prepared.groups == sizes.groups) {
+            _ if sizes.groups == 1 && is_narrow(filter.shape()) => {
+                narrow_input_gradient::<T>(&sizes.gradient, filter, &sizes.windows)?
+            }
             Some(prepared) => prepared.apply::<T>(&sizes.gradient, &sizes.windows)?,
             None if sizes.is_per_channel() => {
                 let each = depthwise_input_gradient::<T>(sizes.gradient.values(), filter.values(), &sizes.repeated())?;

@@ -85,3 +85,5 @@ op(
     normal(1, 1, 1, 4),
     **PLAIN | {"strides": [1, 3, 3, 1]},
 )
+for channels, stride in [(1, 1), (2, 3), (3, 2), (4, 1)]:
+    family("Conv2D", (2, 7, 6, channels), (3, 2, channels, 8), stride)
