@@ -13,6 +13,10 @@ use crate::tensor::{Complex32, Complex64, Dim, Dims, PartialShape, Tensor};
 
 /// A float or a complex number.
 pub trait Scalar: Number + ComplexField<Canonical = Self> + std::ops::Div<Output = Self> {
+    const EPSILON: f64;
+
+    /// The quotient, which overflows only if it must.
+    fn over(self, divisor: Self) -> Self;
     fn widen(self) -> Complex64;
     /// A real type drops the imaginary part.
     fn narrow(value: Complex64) -> Self;
@@ -26,6 +30,12 @@ pub trait Scalar: Number + ComplexField<Canonical = Self> + std::ops::Div<Output
 macro_rules! scalars {
     ($($real:ty, $complex:ty;)*) => {$(
         impl Scalar for $real {
+            const EPSILON: f64 = <$real>::EPSILON as f64;
+
+            fn over(self, divisor: Self) -> Self {
+                self / divisor
+            }
+
             fn widen(self) -> Complex64 {
                 Complex64::new(self.into(), 0.0)
             }
@@ -36,6 +46,13 @@ macro_rules! scalars {
         }
 
         impl Scalar for $complex {
+            const EPSILON: f64 = <$real>::EPSILON as f64;
+
+            fn over(self, divisor: Self) -> Self {
+                let scale = divisor.re.abs().max(divisor.im.abs());
+                self.unscale(scale) / divisor.unscale(scale)
+            }
+
             fn widen(self) -> Complex64 {
                 Complex64::new(self.re.into(), self.im.into())
             }
@@ -79,6 +96,26 @@ pub fn broadcast_batches(operands: [&Tensor; 2]) -> Result<[Tensor; 2]> {
     Ok([stretched(0)?, stretched(1)?])
 }
 
+/// The elements of an operand of [`map_matrices`], row by row.
+#[inline]
+pub fn elements<T>(matrix: MatRef<'_, T>) -> &[T] {
+    assert!(is_packed(matrix));
+    // SAFETY: the matrix borrows exactly these elements.
+    unsafe { std::slice::from_raw_parts(matrix.as_ptr(), matrix.nrows() * matrix.ncols()) }
+}
+
+/// As [`elements`], for a result.
+#[inline]
+pub fn elements_mut<T>(matrix: MatMut<'_, T>) -> &mut [T] {
+    assert!(is_packed(matrix.as_ref()));
+    // SAFETY: the matrix borrows exactly these elements, and is given up.
+    unsafe { std::slice::from_raw_parts_mut(matrix.as_ptr_mut(), matrix.nrows() * matrix.ncols()) }
+}
+
+fn is_packed<T>(matrix: MatRef<T>) -> bool {
+    matrix.col_stride() == 1 && matrix.row_stride() == matrix.ncols() as isize
+}
+
 /// Calls `compute` on each batch entry's matrices. A result has the batch axes and then one of `shapes`, and comes
 /// to `compute` as a matrix of zeros: a vector as one row, and a scalar as one element.
 pub fn map_matrices<T: Scalar, const N: usize, const M: usize>(
@@ -93,13 +130,15 @@ pub fn map_matrices<T: Scalar, const N: usize, const M: usize>(
         "the batch axes of {operands:?} differ"
     )?;
     let results =
-        shapes.iter().map(|shape| Tensor::zeros(T::DTYPE, &batch.iter().chain(*shape).copied().collect::<Dims>()));
+        shapes.iter().map(|shape| Tensor::blank(T::DTYPE, &batch.iter().chain(*shape).copied().collect::<Dims>()));
     let mut results: [Tensor; M] =
         results.collect::<Result<Vec<_>>>()?.try_into().expect("there is a result for each shape");
     let starts = results.each_mut().map(|result| Shared(result.values_mut::<T>().as_mut_ptr()));
     let count = if results.iter().all(Tensor::is_empty) { 0 } else { batch.iter().product() };
     let [rows, columns] = all_sides[0];
-    pool::try_ranges(count, (rows * columns).saturating_mul(rows.min(columns)).saturating_add(500), |mut entries| {
+    let written: usize = results.iter().map(|result| result.len() / count.max(1)).sum();
+    let cost = (rows * columns).saturating_mul(rows.min(columns)).saturating_add(4 * written + 500);
+    pool::try_ranges(count, cost, |mut entries| {
         // faer's complex division scales by the smallest normal number.
         let _mode = Denormals::keep();
         entries.try_for_each(|entry| {
@@ -116,6 +155,7 @@ pub fn map_matrices<T: Scalar, const N: usize, const M: usize>(
                     (shapes[index].iter().product::<usize>(), if let [rows, _] = *shapes[index] { rows } else { 1 });
                 // SAFETY: each entry has its own part of each result.
                 let values = unsafe { std::slice::from_raw_parts_mut(starts[index].get().add(entry * len), len) };
+                values.fill(T::zero());
                 MatMut::from_row_major_slice_mut(values, rows, shapes[index].last().copied().unwrap_or(1))
             };
             compute(std::array::from_fn(input), std::array::from_fn(output))

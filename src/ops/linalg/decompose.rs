@@ -1,8 +1,12 @@
 //! Factorisations, and the determinants that come from them.
 
-use faer::{Mat, MatMut, MatRef, Side};
+use faer::{Mat, MatRef};
+use smallvec::SmallVec;
 
 use super::batch::{Scalar, map_matrices, sides, square_side, static_parts, static_square};
+use super::eigen::self_adjoint_eigen;
+use super::elimination::{Lu, cholesky_factor};
+use super::singular::singular;
 use crate::error::Result;
 use crate::op::{Inference, Kernel, Op, Setup, kernel};
 use crate::tensor::{Complex64, DType, Dim, Tensor};
@@ -34,9 +38,8 @@ pub fn square_shape(node: &mut Inference) -> Result<()> {
 fn cholesky<T: Scalar>(_: &Setup) -> Result<Kernel> {
     kernel(|inputs| {
         map_matrices::<T, 1, 1>([&inputs[0]], [&[square_side(&inputs[0])?; 2]], |[matrix], [mut lower]| {
-            match matrix.llt(Side::Lower) {
-                Ok(factors) => lower.copy_from_triangular_lower(factors.L()),
-                Err(_) => lower.copy_from_triangular_lower(Mat::full(matrix.nrows(), matrix.ncols(), T::of(f64::NAN))),
+            if cholesky_factor(matrix, lower.as_mut()).is_none() {
+                lower.copy_from_triangular_lower(Mat::full(matrix.nrows(), matrix.ncols(), T::of(f64::NAN)));
             }
             Ok(())
         })
@@ -49,31 +52,16 @@ fn lu_shape(node: &mut Inference) -> Result<()> {
     square_shape(node)
 }
 
-/// Fails if elimination met a pivot of zero.
-pub fn check_pivots<T: Scalar>(triangle: MatRef<T>) -> Result<()> {
-    require!(
-        triangle.diagonal().column_vector().iter().all(|pivot| pivot.size() != 0.0),
-        "Input is not invertible: the matrix is singular"
-    )
-}
-
 fn lu<T: Scalar>(setup: &Setup) -> Result<Kernel> {
     let dtype = setup.output_dtypes[1];
     kernel(move |inputs| {
         let side = square_side(&inputs[0])?;
         let [factors, order] =
-            map_matrices::<T, 1, 2>([&inputs[0]], [&[side, side], &[side]], |[matrix], [mut packed, mut order]| {
-                let factors = matrix.partial_piv_lu();
-                packed.copy_from(factors.U());
-                packed.copy_from_strict_triangular_lower(factors.L());
-                factors
-                    .P()
-                    .arrays()
-                    .0
-                    .iter()
-                    .enumerate()
-                    .for_each(|(row, &source)| order[(0, row)] = T::of(source as f64));
-                check_pivots(factors.U())
+            map_matrices::<T, 1, 2>([&inputs[0]], [&[side, side], &[side]], |[matrix], [packed, mut order]| {
+                let factors = Lu::new(matrix, false);
+                factors.pack(packed);
+                factors.order().iter().enumerate().for_each(|(row, &source)| order[(0, row)] = T::of(source as f64));
+                factors.check_pivots()
             })?;
         Ok([
             factors,
@@ -84,15 +72,15 @@ fn lu<T: Scalar>(setup: &Setup) -> Result<Kernel> {
 
 /// The determinant's sign, and the logarithm of its size.
 fn signed_logarithm<T: Scalar>(matrix: MatRef<T>) -> (Complex64, f64) {
-    let factors = matrix.partial_piv_lu();
-    let (mut order, mut sign, mut logarithm) = (factors.P().arrays().0.to_vec(), Complex64::ONE, 0.0);
+    let factors = Lu::new(matrix, false);
+    let (mut order, mut sign, mut logarithm) = (SmallVec::<[_; 8]>::from_slice(factors.order()), Complex64::ONE, 0.0);
     for row in 0..order.len() {
         while order[row] != row {
             let other = order[row];
             order.swap(row, other);
             sign = -sign;
         }
-        let pivot = factors.U()[(row, row)];
+        let pivot = factors.pivot(row);
         if pivot.size() == 0.0 {
             return (Complex64::ZERO, f64::NEG_INFINITY);
         }
@@ -154,10 +142,6 @@ fn absent(dtype: DType, input: &Tensor) -> Result<Tensor> {
     Tensor::zeros(dtype, &input.shape()[..input.rank() - 2])
 }
 
-fn fill_row<T: Scalar>(mut row: MatMut<T>, values: impl Iterator<Item = T>) {
-    values.enumerate().for_each(|(column, value)| row[(0, column)] = value);
-}
-
 fn eigen_shape(node: &mut Inference) -> Result<()> {
     let (batch, side) = static_square(node.shape(0))?;
     node.set(0, batch.concat(&[side].into()))?;
@@ -166,27 +150,16 @@ fn eigen_shape(node: &mut Inference) -> Result<()> {
 
 fn eigen<T: Scalar>(setup: &Setup) -> Result<Kernel> {
     let has_vectors: bool = setup.attr("compute_v")?;
-    let failed = |_| invalid!("the eigenvalues did not converge; the input may not be finite");
+    let failed = || invalid!("the eigenvalues did not converge; the input may not be finite");
     kernel(move |inputs| {
         let side = square_side(&inputs[0])?;
         if has_vectors {
-            return map_matrices::<T, 1, 2>(
-                [&inputs[0]],
-                [&[side], &[side, side]],
-                |[matrix], [values, mut vectors]| {
-                    let factors = matrix.self_adjoint_eigen(Side::Lower).map_err(failed)?;
-                    fill_row(values, factors.S().column_vector().iter().copied());
-                    vectors.copy_from(factors.U());
-                    Ok(())
-                },
-            );
+            return map_matrices::<T, 1, 2>([&inputs[0]], [&[side], &[side, side]], |[matrix], [values, vectors]| {
+                self_adjoint_eigen(matrix, values, Some(vectors)).ok_or_else(failed)
+            });
         }
         let [values] = map_matrices::<T, 1, 1>([&inputs[0]], [&[side]], |[matrix], [values]| {
-            fill_row(
-                values,
-                matrix.self_adjoint_eigenvalues(Side::Lower).map_err(failed)?.iter().map(T::from_real_impl),
-            );
-            Ok(())
+            self_adjoint_eigen(matrix, values, None).ok_or_else(failed)
         })?;
         Ok([values, absent(T::DTYPE, &inputs[0])?])
     })
@@ -212,23 +185,17 @@ fn svd<T: Scalar>(setup: &Setup) -> Result<Kernel> {
         let (count, nan) = (rows.min(columns), T::of(f64::NAN));
         if !has_vectors {
             let [values] = map_matrices::<T, 1, 1>([&inputs[0]], [&[count]], |[matrix], [mut values]| {
-                match matrix.singular_values() {
-                    Ok(found) => fill_row(values, found.iter().map(T::from_real_impl)),
-                    Err(_) => values.fill(nan),
+                if singular(matrix, values.as_mut(), None).is_none() {
+                    values.fill(nan);
                 }
                 Ok(())
             })?;
             return Ok([values, absent(T::DTYPE, &inputs[0])?, absent(T::DTYPE, &inputs[0])?]);
         }
         let [left, right] = [rows, columns].map(|side| [side, if is_full { side } else { count }]);
-        map_matrices::<T, 1, 3>([&inputs[0]], [&[count], &left, &right], |[matrix], [values, mut u, mut v]| {
-            match if is_full { matrix.svd() } else { matrix.thin_svd() } {
-                Ok(factors) => {
-                    fill_row(values, factors.S().column_vector().iter().copied());
-                    u.copy_from(factors.U());
-                    v.copy_from(factors.V());
-                }
-                Err(_) => [values, u, v].iter_mut().for_each(|result| result.fill(nan)),
+        map_matrices::<T, 1, 3>([&inputs[0]], [&[count], &left, &right], |[matrix], [mut values, mut u, mut v]| {
+            if singular(matrix, values.as_mut(), Some([u.as_mut(), v.as_mut()])).is_none() {
+                [values, u, v].iter_mut().for_each(|result| result.fill(nan));
             }
             Ok(())
         })

@@ -2,6 +2,9 @@
 
 mod batch;
 mod decompose;
+mod eigen;
+mod elimination;
+mod singular;
 mod solve;
 mod square_root;
 mod tridiagonal;

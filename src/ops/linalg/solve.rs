@@ -1,13 +1,15 @@
 //! Inverses, and systems of linear equations.
 
-use faer::linalg::solvers::{DenseSolveCore, Solve};
+use faer::linalg::solvers::Solve;
 use faer::{Mat, MatMut, MatRef, Side};
 
 use super::batch::{Scalar, broadcast_batches, map_matrices, sides, square_side, static_parts, static_square};
-use super::decompose::{check_pivots, matrix_op, square_shape};
+use super::decompose::{matrix_op, square_shape};
+use super::elimination::Lu;
+use super::singular::singular;
 use crate::error::Result;
 use crate::op::{Inference, Kernel, Op, Setup, kernel};
-use crate::tensor::{DType, Tensor};
+use crate::tensor::Tensor;
 
 pub const OPS: &[Op] = &[
     matrix_op!("MatrixInverse", square_shape, inverse),
@@ -40,15 +42,8 @@ fn solution_sides(matrix: &Tensor, right: &Tensor) -> Result<[usize; 2]> {
 fn inverse<T: Scalar>(setup: &Setup) -> Result<Kernel> {
     let is_adjoint: bool = setup.attr("adjoint")?;
     kernel(move |inputs| {
-        map_matrices::<T, 1, 1>([&inputs[0]], [&[square_side(&inputs[0])?; 2]], |[matrix], [mut out]| {
-            let factors = matrix.partial_piv_lu();
-            check_pivots(factors.U())?;
-            if is_adjoint {
-                out.copy_from(factors.inverse().adjoint())
-            } else {
-                out.copy_from(factors.inverse())
-            }
-            Ok(())
+        map_matrices::<T, 1, 1>([&inputs[0]], [&[square_side(&inputs[0])?; 2]], |[matrix], [out]| {
+            Lu::new(matrix, is_adjoint).solve(None, out)
         })
     })
 }
@@ -60,12 +55,7 @@ fn solve<T: Scalar>(setup: &Setup) -> Result<Kernel> {
         map_matrices::<T, 2, 1>(
             [&inputs[0], &inputs[1]],
             [&solution_sides(&inputs[0], &inputs[1])?],
-            |[matrix, right], [mut out]| {
-                let factors = matrix.partial_piv_lu();
-                check_pivots(factors.U())?;
-                out.copy_from(if is_adjoint { factors.solve_adjoint(right) } else { factors.solve(right) });
-                Ok(())
-            },
+            |[matrix, right], [out]| Lu::new(matrix, is_adjoint).solve(Some(right), out),
         )
     })
 }
@@ -128,13 +118,17 @@ fn by_normal_equations<T: Scalar>(matrix: MatRef<T>, right: MatRef<T>, penalty: 
 
 /// The solution of least norm, whatever the matrix's rank.
 fn by_singular_values<T: Scalar>(matrix: MatRef<T>, right: MatRef<T>, mut out: MatMut<T>) -> Result<()> {
-    let factors = matrix.thin_svd().map_err(|_| invalid!("the matrix is not finite"))?;
-    let epsilon = if matches!(T::DTYPE, DType::F32 | DType::COMPLEX64) { f32::EPSILON.into() } else { f64::EPSILON };
-    let (values, mut projected): (_, Mat<T>) = (factors.S().column_vector(), factors.U().adjoint() * right);
-    for (row, &value) in projected.row_iter_mut().zip(values.iter()) {
-        let is_noise = value.size() <= epsilon * values.nrows() as f64 * values[0].size();
+    let ((rows, columns), count) = (matrix.shape(), matrix.nrows().min(matrix.ncols()));
+    let mut factors = Mat::<T>::zeros(1 + rows + columns, count);
+    let (mut values, vectors) = factors.as_mut().split_at_row_mut(1);
+    let (mut u, mut v) = vectors.split_at_row_mut(rows);
+    singular(matrix, values.as_mut(), Some([u.as_mut(), v.as_mut()]))
+        .ok_or_else(|| invalid!("the matrix is not finite"))?;
+    let mut projected: Mat<T> = u.adjoint() * right;
+    for (row, &value) in projected.row_iter_mut().zip(values.as_ref().row(0).iter()) {
+        let is_noise = value.size() <= T::EPSILON * count as f64 * values[(0, 0)].size();
         row.iter_mut().for_each(|entry| *entry = if is_noise { T::of(0.0) } else { *entry / value });
     }
-    out.copy_from(factors.V() * projected);
+    out.copy_from(v * projected);
     Ok(())
 }

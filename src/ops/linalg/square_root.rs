@@ -1,9 +1,14 @@
-//! The principal square root of a matrix, by Björck and Hammarling's method: take it of the triangular Schur form.
+//! The principal square root of a matrix, in double precision.
+//!
+//! Björck and Hammarling's method, which takes it of the triangular Schur form, serves any matrix. Quicker ones are
+//! tried first.
 
-use faer::{Mat, MatRef};
+use faer::linalg::solvers::DenseSolveCore;
+use faer::{Mat, MatMut, MatRef};
 
 use super::batch::{Scalar, map_matrices, square_side};
 use super::decompose::{matrix_op, square_shape};
+use super::eigen::self_adjoint_eigen;
 use crate::error::Result;
 use crate::op::{Kernel, Op, Setup, kernel};
 use crate::tensor::Complex64;
@@ -15,6 +20,10 @@ fn square_root<T: Scalar>(_: &Setup) -> Result<Kernel> {
     kernel(|inputs| {
         let side = square_side(&inputs[0])?;
         map_matrices::<T, 1, 1>([&inputs[0]], [&[side; 2]], |[matrix], [mut out]| {
+            let quick_root = if T::DTYPE.is_complex() { quick_root::<T, Complex64> } else { quick_root::<T, f64> };
+            if quick_root(matrix, out.as_mut()).is_some() {
+                return Ok(());
+            }
             let root =
                 Schur::of(Mat::from_fn(side, side, |row, column| matrix[(row, column)].widen())).map(Schur::root);
             let is_real = |root: &Mat<Complex64>| {
@@ -28,6 +37,60 @@ fn square_root<T: Scalar>(_: &Setup) -> Result<Kernel> {
             Ok(())
         })
     })
+}
+
+fn quick_root<T: Scalar, Wide: Scalar>(matrix: MatRef<T>, mut out: MatMut<T>) -> Option<()> {
+    let side = matrix.nrows();
+    let wide = Mat::from_fn(side, side, |row, column| Wide::narrow(matrix[(row, column)].widen()));
+    let root = semidefinite_root(wide.as_ref()).or_else(|| iterated_root(wide.as_ref(), T::EPSILON))?;
+    faer::zip!(&mut out, &root).for_each(|faer::unzip!(out, value)| *out = T::narrow(value.widen()));
+    Some(())
+}
+
+/// Denman and Beavers's iteration in product form, scaled by the determinant. `None` unless it ends on a root that is
+/// good to `precision`, as it may not if an eigenvalue is near zero or the negative axis.
+fn iterated_root<T: Scalar>(matrix: MatRef<T>, precision: f64) -> Option<Mat<T>> {
+    /// Up to this side, the Schur form is as quick.
+    const SMALL: usize = 12;
+    const MOST_STEPS: usize = 16;
+    let side = Some(matrix.nrows()).filter(|&side| side > SMALL)?;
+    let (size, identity) =
+        (|matrix: MatRef<T>| T::from_real_impl(&matrix.norm_l2()).size(), Mat::<T>::identity(side, side));
+    // The square of `root` is always the matrix times `excess`.
+    let (mut root, mut excess) = (matrix.to_owned(), matrix.to_owned());
+    for _ in 0..MOST_STEPS {
+        // Convergence is quadratic, so one more step is then enough.
+        let (is_last, factors) = (size((&excess - &identity).as_ref()) < precision.sqrt(), excess.partial_piv_lu());
+        let logarithm: f64 = (0..side).map(|row| factors.U()[(row, row)].size().ln()).sum();
+        let scale = Some((-0.5 * logarithm / side as f64).exp()).filter(|scale| scale.is_normal())?;
+        let mut step = factors.inverse();
+        faer::zip!(&mut step, &mut excess, &identity).for_each(|faer::unzip!(step, excess, one)| {
+            let inverse = step.times(T::of(1.0 / (scale * scale)));
+            *excess = excess.times(T::of(scale * scale)).plus(inverse).plus(one.plus(*one)).times(T::of(0.25));
+            *step = one.plus(inverse).times(T::of(0.5 * scale));
+        });
+        root = &root * &step;
+        if is_last {
+            return (size((&root * &root - matrix).as_ref()) <= side as f64 * precision * size(matrix)).then_some(root);
+        }
+    }
+    None
+}
+
+/// The root of a self-adjoint matrix without negative eigenvalues, such as a covariance. Its Schur form is diagonal.
+fn semidefinite_root<T: Scalar>(matrix: MatRef<T>) -> Option<Mat<T>> {
+    let side = matrix.nrows();
+    let is_mirrored = |row| (0..=row).all(|column| matrix[(row, column)] == T::conj_impl(&matrix[(column, row)]));
+    if !(0..side).all(is_mirrored) {
+        return None;
+    }
+    let (mut values, mut vectors) = (Mat::zeros(1, side), Mat::zeros(side, side));
+    self_adjoint_eigen(matrix, values.as_mut(), Some(vectors.as_mut()))?;
+    for (column, value) in vectors.col_iter_mut().zip(values.row(0).iter()) {
+        let scale = T::of(Some(value.widen().re).filter(|&value| value >= 0.0)?.sqrt().sqrt());
+        column.iter_mut().for_each(|entry| *entry = entry.times(scale));
+    }
+    Some(&vectors * vectors.adjoint())
 }
 
 /// The matrix is `basis × triangle × basisᴴ`.

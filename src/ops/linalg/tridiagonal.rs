@@ -2,7 +2,7 @@
 
 use faer::{MatMut, MatRef};
 
-use super::batch::{Scalar, map_matrices, sides, static_parts};
+use super::batch::{Scalar, elements, elements_mut, map_matrices, sides, static_parts};
 use super::decompose::matrix_op;
 use crate::compute::reduce::accumulate;
 use crate::error::Result;
@@ -22,9 +22,8 @@ fn checked_shape(node: &mut Inference, rows: usize) -> Result<()> {
 }
 
 #[inline(always)]
-fn add_row<T: Scalar>(sums: &mut [T], factor: T, matrix: MatRef<T>, row: usize) {
-    let values = matrix.row(row).try_as_row_major().expect("operands are row-major").as_slice();
-    accumulate(sums, values, |sum, value| sum.plus(factor.times(value)));
+fn add_row<T: Scalar>(sums: &mut [T], factor: T, matrix: &[T], row: usize) {
+    accumulate(sums, &matrix[row * sums.len()..][..sums.len()], |sum, value| sum.plus(factor.times(value)));
 }
 
 fn multiply<T: Scalar>(_: &Setup) -> Result<Kernel> {
@@ -33,24 +32,19 @@ fn multiply<T: Scalar>(_: &Setup) -> Result<Kernel> {
         (0..3).try_for_each(|index| {
             require!(sides(&inputs[index])? == [1, side], "{:?} is not one diagonal of {side}", inputs[index])
         })?;
-        map_matrices::<T, 4, 1>(
-            [0, 1, 2, 3].map(|index| &inputs[index]),
-            [&[side, columns]],
-            |[upper, main, lower, right], [mut out]| {
-                vectorized!(_ => for row in 0..side {
-                    let sums = out.as_mut().row_mut(row).try_as_row_major_mut().expect("results are row-major");
-                    let sums = sums.as_slice_mut();
-                    add_row(sums, main[(0, row)], right, row);
-                    if row + 1 < side {
-                        add_row(sums, upper[(0, row)], right, row + 1);
-                    }
-                    if row > 0 {
-                        add_row(sums, lower[(0, row)], right, row - 1);
-                    }
-                });
-                Ok(())
-            },
-        )
+        map_matrices::<T, 4, 1>([0, 1, 2, 3].map(|index| &inputs[index]), [&[side, columns]], |operands, [out]| {
+            let ([upper, main, lower, right], out) = (operands.map(elements), elements_mut(out));
+            vectorized!(_ => for (row, sums) in out.chunks_exact_mut(columns).enumerate() {
+                add_row(sums, main[row], right, row);
+                if row + 1 < side {
+                    add_row(sums, upper[row], right, row + 1);
+                }
+                if row > 0 {
+                    add_row(sums, lower[row], right, row - 1);
+                }
+            });
+            Ok(())
+        })
     })
 }
 

@@ -77,6 +77,11 @@ def svd(x, full):
     return s, product, tf.matmul(u, u, adjoint_a=True), tf.matmul(v, v, adjoint_a=True)
 
 
+def eigen_product(x):
+    e, v = tf.linalg.eigh(x)
+    return e, (v * e) @ tf.transpose(v)
+
+
 def eigen(x):
     e, v = tf.linalg.eigh(x)
     return e, tf.abs(v), tf.linalg.eigvalsh(x)
@@ -93,3 +98,27 @@ op("Qr", normal(200, 100), timed=True, **LOOSE)
 for shape in [(100, 100), (300, 4, 4)]:
     graph("svd_large", lambda x: tf.linalg.svd(x)[0], normal(*shape), timed=True, **LOOSE)
     graph("eigen_large", lambda x: tf.linalg.eigh(x)[0], positive(*shape), timed=True, **LOOSE)
+
+# On both sides of the sizes at which the method changes.
+for dtype, side in itertools.product(DTYPES, [1, 8, 9, 16, 17, 40]):
+    for name in ["Cholesky", "MatrixSquareRoot"]:
+        matrix = positive(side, side, dtype=dtype)
+        op(name, matrix + matrix.conj().T, **LOOSE)
+    op("Lu", regular(side, side, dtype=dtype)[::-1], **LOOSE)
+    op("MatrixInverse", regular(side, side, dtype=dtype)[::-1], adjoint=True, **LOOSE)
+    op("MatrixSolve", regular(side, side, dtype=dtype)[::-1], normal(side, 2, dtype=dtype), adjoint=True, **LOOSE)
+    graph("svd", lambda x: svd(x, True), normal(3, side, side, dtype=dtype), **LOOSE)
+    graph("eigen", eigen, np.tril(positive(side, side, dtype=dtype)), tolerance=1e-3)
+for matrix in [np.ones((4, 3)), np.zeros((3, 3)), np.eye(3), 1e100 * normal(3, 3, dtype=np.float64)]:
+    graph("svd", lambda x: svd(x, False), matrix, tolerance=1e-12)
+op("MatrixInverse", np.full((2, 2), 49.0))
+op("MatrixInverse", np.complex64(1e-15) * regular(3, 3, dtype=np.complex64), **LOOSE)
+for dtype, side in itertools.product(DTYPES, [13, 40]):
+    op("MatrixSquareRoot", regular(side, side, dtype=dtype), **LOOSE)
+op("MatrixSquareRoot", normal(20, 20, dtype=np.complex128), tolerance=1e-10)
+op("MatrixSquareRoot", regular(100, 100), timed=True, tolerance=1e-3)
+for matrix in [np.ones((9, 9)), np.zeros((3, 3)), np.diag([3.0, 1, 2]), 1e200 * positive(20, 20, dtype=np.float64)]:
+    graph("eigen_product", eigen_product, matrix, tolerance=1e-12)
+graph("eigen", eigen, np.float32([[1, 0], [np.nan, 1]]))
+for side in [5, 130, 260]:
+    graph("eigenvalues", tf.linalg.eigvalsh, positive(side, side), **LOOSE)
