@@ -1,6 +1,9 @@
 //! Strided copies: the one mechanism under transposes, slices, joins, tiles and pads. Any dtype can be moved.
 
+use std::any::TypeId;
 use std::ops::Range;
+
+use bytemuck::Pod;
 
 use super::grid::{Axis, Grid, broadcast_strides, strides_of};
 use crate::error::Result;
@@ -114,6 +117,48 @@ unsafe fn copy_plane<T: Element>(source: *const T, target: *mut T, rows: Axis<2>
     }
 }
 
+/// Copies a matrix of `rows` by `columns` to its transpose. The rows of each side are its stride apart.
+///
+/// # Safety
+/// Both matrices must be valid and apart, and the target this thread's alone.
+pub unsafe fn copy_transposed<T: Pod>(
+    source: *const T,
+    source_stride: usize,
+    target: *mut T,
+    target_stride: usize,
+    [rows, columns]: [usize; 2],
+) {
+    /// A square of this side is turned in registers.
+    const SIDE: usize = 4;
+    if size_of::<T>() == 8 && TypeId::of::<T>() != TypeId::of::<u64>() {
+        // SAFETY: the caller's contract. As words, the two parts of a complex number move together.
+        return unsafe {
+            copy_transposed::<u64>(source.cast(), source_stride, target.cast(), target_stride, [rows, columns])
+        };
+    }
+    let from = move |row: usize, column: usize| source.wrapping_add(row * source_stride + column);
+    let to = move |row: usize, column: usize| target.wrapping_add(column * target_stride + row);
+    let (whole_rows, whole_columns) = (rows / SIDE * SIDE, columns / SIDE * SIDE);
+    vectorized!(_ => for row in (0..whole_rows).step_by(SIDE) {
+        for column in (0..whole_columns).step_by(SIDE) {
+            // SAFETY: the square lies in both matrices.
+            unsafe {
+                let read = |step: usize| from(row + step, column).cast::<[T; SIDE]>().read_unaligned();
+                let (a, b, c, d) = (read(0), read(1), read(2), read(3));
+                for step in 0..SIDE {
+                    to(row, column + step).cast::<[T; SIDE]>().write_unaligned([a[step], b[step], c[step], d[step]]);
+                }
+            }
+        }
+    });
+    for (rows, columns) in [(0..whole_rows, whole_columns..columns), (whole_rows..rows, 0..columns)] {
+        for column in columns {
+            // SAFETY: the positions lie in both matrices.
+            rows.clone().for_each(|row| unsafe { to(row, column).write_unaligned(from(row, column).read_unaligned()) });
+        }
+    }
+}
+
 /// A region of `source`, as a tensor of its own. One that is contiguous shares the source's memory.
 pub fn extract(source: &Tensor, shape: &[usize], from: Layout) -> Result<Tensor> {
     if element_count(shape)? == 0 {
@@ -126,6 +171,14 @@ pub fn extract(source: &Tensor, shape: &[usize], from: Layout) -> Result<Tensor>
     let mut target = Tensor::blank(source.dtype(), shape)?;
     copy_region(shape, source, from, &mut target, Layout { start: 0, strides: &strides });
     Ok(target)
+}
+
+/// As [`Tensor::into_unique`], with a large copy shared among threads.
+pub fn unshared(source: Tensor) -> Result<Tensor> {
+    if source.is_unique() || source.len() < 2 * pool::GRAIN {
+        return source.into_unique();
+    }
+    Ok(join([&source], 1, Tensor::blank(source.dtype(), source.shape())?))
 }
 
 /// Axis `i` of the result is axis `order[i]` of `source`.

@@ -2,17 +2,21 @@
 
 use std::sync::Arc;
 
+use bytemuck::Pod;
+use foldhash::HashMap;
 use num_complex::Complex;
 use parking_lot::Mutex;
 use realfft::RealFftPlanner;
 use rustfft::{Fft, FftDirection, FftNum, FftPlanner};
 
-use crate::compute::copy::{Layout, extract, transpose};
+use crate::compute::copy::{Layout, copy_transposed, extract, unshared};
 use crate::compute::grid::strides_of;
 use crate::compute::number::Real;
+use crate::compute::rows::scratch;
 use crate::error::Result;
 use crate::op::{Inference, Kernel, Op, Setup, kernel};
-use crate::pool;
+use crate::ops::shapes::around;
+use crate::pool::{self, Shared};
 use crate::tensor::{DType, Dim, Dims, Element, PartialShape, Tensor, dims_from};
 
 pub const OPS: &[Op] = &[
@@ -79,7 +83,7 @@ fn fft_shape(node: &mut Inference) -> Result<()> {
 }
 
 fn fft_kernel(setup: &Setup) -> Result<Kernel> {
-    fn typed<T: Real + FftNum>(form: Form) -> Result<Kernel>
+    fn typed<T: Real + FftNum + Pod>(form: Form) -> Result<Kernel>
     where
         Complex<T>: Element,
     {
@@ -101,11 +105,22 @@ fn fft_kernel(setup: &Setup) -> Result<Kernel> {
 }
 
 /// Keeps the plans for the lengths that it has met.
-pub struct Transformer<T: FftNum>(Mutex<(FftPlanner<T>, RealFftPlanner<T>)>);
+pub struct Transformer<T: FftNum>(Mutex<Plans<T>>);
+
+struct Plans<T: FftNum> {
+    complex: FftPlanner<T>,
+    real: RealFftPlanner<T>,
+    /// For [`untangle`].
+    twiddles: HashMap<usize, Arc<[Complex<T>]>>,
+}
 
 impl<T: FftNum> Default for Transformer<T> {
     fn default() -> Self {
-        Self(Mutex::new((FftPlanner::new(), RealFftPlanner::new())))
+        Self(Mutex::new(Plans {
+            complex: FftPlanner::new(),
+            real: RealFftPlanner::new(),
+            twiddles: HashMap::default(),
+        }))
     }
 }
 
@@ -113,26 +128,21 @@ fn cost(length: usize) -> usize {
     length * (length.ilog2() as usize + 1)
 }
 
-impl<T: Real + FftNum> Transformer<T>
+impl<T: Real + FftNum + Pod> Transformer<T>
 where
     Complex<T>: Element,
 {
     /// Transforms the given axes, counted from the end.
-    fn complex(&self, mut tensor: Tensor, axes: std::ops::Range<usize>, is_inverse: bool) -> Result<Tensor> {
-        let (rank, direction) = (tensor.rank(), if is_inverse { FftDirection::Inverse } else { FftDirection::Forward });
-        for axis in axes.map(|back| rank - 1 - back).filter(|_| !tensor.is_empty()).collect::<Dims>() {
-            let (length, mut order) = (tensor.shape()[axis], (0..rank).collect::<Dims>());
-            order.swap(axis, rank - 1);
-            let plan: Arc<dyn Fft<T>> = self.0.lock().0.plan_fft(length, direction);
-            tensor = transpose(&tensor, &order)?.into_unique()?;
-            pool::rows(tensor.values_mut::<Complex<T>>(), length, cost(length), |_, rows| {
-                plan.process(rows);
-                if is_inverse {
-                    let scale = T::of(1.0 / length as f64);
-                    rows.iter_mut().for_each(|value| *value = value.scale(scale));
-                }
-            });
-            tensor = transpose(&tensor, &order)?;
+    fn complex(&self, tensor: Tensor, axes: std::ops::Range<usize>, is_inverse: bool) -> Result<Tensor> {
+        if axes.is_empty() || tensor.is_empty() {
+            return Ok(tensor);
+        }
+        let (mut tensor, direction) =
+            (unshared(tensor)?, if is_inverse { FftDirection::Inverse } else { FftDirection::Forward });
+        for back in axes {
+            let [_, length, width] = around(tensor.shape(), tensor.rank() - 1 - back);
+            let plan = self.0.lock().complex.plan_fft(length, direction);
+            transform_columns(tensor.values_mut(), width, &*plan, is_inverse)?;
         }
         Ok(tensor)
     }
@@ -141,18 +151,43 @@ where
         let (signal, length) = (fitted(input, lengths)?, lengths[lengths.len() - 1]);
         let mut spectrum = Tensor::blank(Complex::<T>::DTYPE, &with_last(signal.shape(), &[bins(length)]))?;
         if !spectrum.is_empty() {
-            let plan = self.0.lock().1.plan_fft_forward(length);
-            pool::rows(spectrum.values_mut(), bins(length), cost(length), |first, rows| {
-                let (mut buffer, mut scratch) = (plan.make_input_vec(), plan.make_scratch_vec());
-                for (out, row) in
-                    rows.chunks_exact_mut(bins(length)).zip(signal.values::<T>()[first * length..].chunks_exact(length))
-                {
-                    buffer.copy_from_slice(row);
-                    plan.process_with_scratch(&mut buffer, out, &mut scratch).expect("the lengths are the plan's");
-                }
-            });
+            let transform = if length.is_multiple_of(2) { Self::forward_even } else { Self::forward_odd };
+            transform(self, signal.values(), length, spectrum.values_mut())?;
         }
         self.complex(spectrum, 1..lengths.len(), false)
+    }
+
+    /// Takes each pair of samples as a complex number. realfft does too, but its last step does not vectorise.
+    fn forward_even(&self, signal: &[T], length: usize, spectrum: &mut [Complex<T>]) -> Result<()> {
+        let (half, pairs) = (length / 2, bytemuck::cast_slice::<T, Complex<T>>(signal));
+        let twiddle = |bin: usize| {
+            let (sine, cosine) = (std::f64::consts::TAU * bin as f64 / length as f64).sin_cos();
+            Complex::new(T::of(-0.5 * sine), T::of(-0.5 * cosine))
+        };
+        let plan = self.0.lock().complex.plan_fft_forward(half);
+        let twiddles = self.0.lock().twiddles.entry(length).or_insert_with(|| (0..half).map(twiddle).collect()).clone();
+        pool::try_rows(spectrum, half + 1, cost(length), |first, rows| {
+            let mut memory = scratch(half + 1 + plan.get_immutable_scratch_len(), Complex::default())?;
+            let (tangled, spare) = memory.split_at_mut(half + 1);
+            for (out, row) in rows.chunks_exact_mut(half + 1).zip(pairs[first * half..].chunks_exact(half)) {
+                plan.process_immutable_with_scratch(row, &mut tangled[..half], spare);
+                tangled[half] = tangled[0];
+                vectorized!(_ => untangle(tangled, &twiddles, out));
+            }
+            Ok(())
+        })
+    }
+
+    fn forward_odd(&self, signal: &[T], length: usize, spectrum: &mut [Complex<T>]) -> Result<()> {
+        let plan = self.0.lock().real.plan_fft_forward(length);
+        pool::try_rows(spectrum, bins(length), cost(length), |first, rows| {
+            let (mut buffer, mut spare) = (scratch(length, T::zero())?, plan.make_scratch_vec());
+            for (out, row) in rows.chunks_exact_mut(bins(length)).zip(signal[first * length..].chunks_exact(length)) {
+                buffer.copy_from_slice(row);
+                plan.process_with_scratch(&mut buffer, out, &mut spare).expect("the lengths are the plan's");
+            }
+            Ok(())
+        })
     }
 
     fn inverse_real(&self, input: &Tensor, lengths: &[usize]) -> Result<Tensor> {
@@ -160,7 +195,7 @@ where
         let spectrum = self.complex(fitted(input, &with_last(lengths, &[bins(length)]))?, 1..lengths.len(), true)?;
         let mut signal = Tensor::blank(T::DTYPE, &with_last(spectrum.shape(), &[length]))?;
         if !signal.is_empty() {
-            let (plan, scale) = (self.0.lock().1.plan_fft_inverse(length), T::of(1.0 / length as f64));
+            let (plan, scale) = (self.0.lock().real.plan_fft_inverse(length), T::of(1.0 / length as f64));
             pool::rows(signal.values_mut(), length, cost(length), |first, rows| {
                 let (mut buffer, mut scratch) = (plan.make_input_vec(), plan.make_scratch_vec());
                 let spectra = spectrum.values::<Complex<T>>()[first * bins(length)..].chunks_exact(bins(length));
@@ -175,6 +210,60 @@ where
         }
         Ok(signal)
     }
+}
+
+/// Transforms each column of the matrices in `values`, which are `width` wide and as tall as the plan is long.
+fn transform_columns<T: Real + FftNum + Pod>(
+    values: &mut [Complex<T>],
+    width: usize,
+    plan: &dyn Fft<T>,
+    is_inverse: bool,
+) -> Result<()> {
+    /// The columns that are copied out together: whole cache lines of each row.
+    const STRIP: usize = 16;
+    let (length, zero) = (plan.len(), Complex::default());
+    let transform = |rows: &mut [Complex<T>], spare: &mut [Complex<T>]| {
+        plan.process_with_scratch(rows, spare);
+        if is_inverse {
+            let scale = T::of(1.0 / length as f64);
+            rows.iter_mut().for_each(|value| *value = value.scale(scale));
+        }
+    };
+    if width == 1 {
+        return pool::try_rows(values, length, cost(length), |_, rows| {
+            scratch(plan.get_inplace_scratch_len(), zero).map(|mut spare| transform(rows, &mut spare))
+        });
+    }
+    let (strips, widest) = (width.div_ceil(STRIP), width.min(STRIP));
+    let (count, start) = (values.len() / (length * width) * strips, Shared(values.as_mut_ptr()));
+    pool::try_ranges(count, widest * cost(length), |own| {
+        let mut memory = scratch(widest * length + plan.get_inplace_scratch_len(), zero)?;
+        let (buffer, spare) = memory.split_at_mut(widest * length);
+        for strip in own {
+            let (matrix, first) = (strip / strips * length * width, strip % strips * STRIP);
+            let columns = STRIP.min(width - first);
+            let corner = start.get().wrapping_add(matrix + first);
+            let buffer = &mut buffer[..columns * length];
+            // SAFETY: the strip lies in `values` and belongs to this task, and the buffer has its size.
+            unsafe { copy_transposed(corner, width, buffer.as_mut_ptr(), length, [length, columns]) };
+            transform(buffer, spare);
+            // SAFETY: as above.
+            unsafe { copy_transposed(buffer.as_ptr(), length, corner, width, [columns, length]) };
+        }
+        Ok(())
+    })
+}
+
+/// The spectrum of real samples, from that of their pairs with its first bin repeated at the end. Twiddle `k` is
+/// `exp(-2πik / length) / 2i`.
+#[inline(always)]
+fn untangle<T: Real>(tangled: &[Complex<T>], twiddles: &[Complex<T>], out: &mut [Complex<T>]) {
+    let half = twiddles.len();
+    for (((out, own), mirror), twiddle) in out.iter_mut().zip(tangled).zip(tangled.iter().rev()).zip(twiddles) {
+        *out = (own + mirror.conj()).scale(T::of(0.5)) + twiddle * (own - mirror.conj());
+    }
+    let Complex { re: evens, im: odds } = tangled[0];
+    (out[0], out[half]) = (Complex::new(evens + odds, T::zero()), Complex::new(evens - odds, T::zero()));
 }
 
 fn with_last(shape: &[usize], last: &[usize]) -> Dims {

@@ -40,3 +40,6 @@ op("EncodeWav", normal(0, 1), 44100)
 op("EncodeWav", normal(3, 1), 0)
 op("EncodeWav", uniform(-1, 1, 100000, 2), 44100, timed=True)
 op("DecodeWav", tf.audio.encode_wav(uniform(-1, 1, 100000, 2), 8000).numpy(), timed=True)
+for lengths in [(5, 2), (18, 38), (7, 70)]:
+    op("RFFT2D", normal(2, *lengths), const(lengths))
+    op("IFFT2D", normal(2, *lengths, dtype=np.complex128))
