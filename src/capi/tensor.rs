@@ -6,6 +6,7 @@ use std::ffi::{c_int, c_void};
 use super::boundary::{c_slice, delete, guard, report, required};
 use super::buffer::TF_Buffer;
 use super::status::TF_Status;
+use crate::compute::copy::unshared;
 use crate::error::Result;
 use crate::proto;
 use crate::tensor::{ALIGNMENT, DType, Dims, Release, Storage, TString, Tensor, dims_from, element_count};
@@ -26,7 +27,7 @@ impl TF_Tensor {
     pub(super) fn give(value: Tensor) -> Result<Box<Self>> {
         let is_opaque = value.storage() == Storage::Object;
         let memory = is_opaque.then(|| Tensor::zeros(DType::U8, &[value.byte_len()])).transpose()?;
-        Ok(Box::new(Self { value: value.into_exposed()?, memory }))
+        Ok(Box::new(Self { value: unshared(value)?.into_exposed()?, memory }))
     }
 
     /// The value, made valid where C allows more than Rust does.
