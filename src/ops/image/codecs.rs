@@ -81,24 +81,45 @@ pub fn png(bytes: &[u8], channels: usize, is_wide: bool) -> Result<Tensor> {
     }
 }
 
-type JpegReader<'a> = JpegDecoder<ZCursor<&'a [u8]>>;
-
-/// A decoder that has read the headers, and the height, width and components that they state.
-pub fn jpeg_header(bytes: &[u8], options: DecoderOptions) -> Result<(JpegReader<'_>, [usize; 3])> {
-    let options = options.set_max_width(u16::MAX.into()).set_max_height(u16::MAX.into());
-    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), options);
-    decoder.decode_headers().map_err(corrupt)?;
-    let info = decoder.info().ok_or_else(|| corrupt("it has no frame"))?;
-    Ok((decoder, [info.height.into(), info.width.into(), info.components.into()]))
+/// The height, width and components that the headers state. Unlike a decoder, this builds no tables.
+pub fn jpeg_shape(bytes: &[u8]) -> Result<[usize; 3]> {
+    const START_OF_SCAN: u8 = 0xda;
+    let (mut rest, mut shape) = (bytes.strip_prefix(&[0xff, 0xd8]).ok_or_else(|| corrupt("it is no JPEG"))?, None);
+    let word = |high: u8, low: u8| usize::from(u16::from_be_bytes([high, low]));
+    loop {
+        rest = match *rest {
+            [0xff, START_OF_SCAN, ..] => return shape.ok_or_else(|| corrupt("it has no frame")),
+            // The markers that have a length. Of those from 0xc0 to 0xcf, all but three start a frame.
+            [0xff, marker @ (0xc0..=0xcf | 0xdb..=0xfe), high, low, ref body @ ..] => {
+                if let (0xc0..=0xc3 | 0xc5..=0xc7 | 0xc9..=0xcb | 0xcd..=0xcf, &[_, a, b, c, d, components, ..]) =
+                    (marker, body)
+                {
+                    let sizes = [word(a, b), word(c, d), components.into()];
+                    require!(
+                        shape.replace(sizes).is_none() && !sizes.contains(&0),
+                        "a JPEG must have one frame, with pixels"
+                    )?;
+                }
+                body.get(word(high, low).saturating_sub(2)..).unwrap_or_default()
+            }
+            [_, ref after @ ..] => after,
+            [] => return Err(corrupt("its header is cut short")),
+        };
+    }
 }
 
 pub fn jpeg(bytes: &[u8], channels: usize, scale: Option<JpegScale>, recovers: bool) -> Result<Tensor> {
     require!(channels != 4, "a JPEG has 1 or 3 channels, not 4")?;
-    let [.., own] = jpeg_header(bytes, DecoderOptions::default())?.1;
+    let [.., own] = jpeg_shape(bytes)?;
     let is_grey = own == 1 || (channels == 1 && own == 3);
-    let options =
-        DecoderOptions::default().jpeg_set_out_colorspace(if is_grey { ColorSpace::Luma } else { ColorSpace::RGB });
-    let (mut decoder, _) = jpeg_header(bytes, options.jpeg_set_scale(scale).set_strict_mode(!recovers))?;
+    let options = DecoderOptions::default()
+        .set_max_width(u16::MAX.into())
+        .set_max_height(u16::MAX.into())
+        .jpeg_set_out_colorspace(if is_grey { ColorSpace::Luma } else { ColorSpace::RGB })
+        .jpeg_set_scale(scale)
+        .set_strict_mode(!recovers);
+    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), options);
+    decoder.decode_headers().map_err(corrupt)?;
     let (width, height) = decoder.output_dimensions().ok_or_else(|| corrupt("it has no frame"))?;
     let mut image = canvas(DType::U8, &[height, width, if is_grey { 1 } else { 3 }])?;
     decoder.decode_into(image.bytes_mut()).map_err(corrupt)?;

@@ -1,5 +1,7 @@
 //! Boxes cut from images and resized, and the gradients of that.
 
+use std::ops::Range;
+
 use super::resample::{add_scaled, from_floats, resized_shape, size_of, to_floats};
 use crate::compute::rows::positions;
 use crate::error::{Code, Result};
@@ -26,6 +28,9 @@ fn images_shape(node: &mut Inference) -> Result<()> {
 
 /// Where a cell of a crop lies along one axis: between two cells of the image, and how far from the first.
 type Sample = ([usize; 2], f32);
+
+/// The offsets of the four pixels around a point of an image, and its fractions down and across.
+type Source = ([usize; 4], [f32; 2]);
 
 struct Crops<'a> {
     /// Top, left, bottom and right, as fractions of the image.
@@ -76,35 +81,63 @@ impl<'a> Crops<'a> {
         Some(([before, before + usize::from(fraction > 0.0)].map(|cell| cell.min(self.image[axis] - 1)), fraction))
     }
 
-    /// Calls `visit` for each pixel of a line, counted over all crops, that lies on its image: with its column, the
-    /// offsets of the four pixels around it, and its fractions down and across.
+    /// Calls `visit` for each pixel of some lines, counted over all crops: with its line, its column, and its source
+    /// if it lies on its image.
     #[inline(always)]
-    fn for_pixels(&self, line: usize, mut visit: impl FnMut(usize, [usize; 4], [f32; 2])) {
-        let crop = line / self.size[0];
-        let Some((rows, down)) = self.sample(crop, 0, line % self.size[0]) else { return };
-        let [top, bottom] = rows.map(|row| (self.owners[crop] * self.image[0] + row) * self.image[1]);
-        for x in 0..self.size[1] {
-            if let Some(([left, right], across)) = self.sample(crop, 1, x) {
-                visit(
-                    x,
-                    [top + left, top + right, bottom + left, bottom + right].map(|pixel| pixel * self.channels),
-                    [down, across],
-                );
+    fn for_pixels(&self, lines: Range<usize>, mut visit: impl FnMut(usize, usize, Option<Source>)) {
+        let mut columns = Vec::new();
+        for line in lines {
+            let (crop, y) = (line / self.size[0], line % self.size[0]);
+            if y == 0 || columns.is_empty() {
+                columns.clear();
+                columns.extend((0..self.size[1]).map(|x| self.sample(crop, 1, x)));
+            }
+            let start = |row: usize| (self.owners[crop] * self.image[0] + row) * self.image[1];
+            let rows = self.sample(crop, 0, y).map(|([top, bottom], down)| (start(top), start(bottom), down));
+            for (x, &column) in columns.iter().enumerate() {
+                let source = rows.zip(column).map(|((top, bottom, down), ([left, right], across))| {
+                    let at = |pixel: usize| pixel * self.channels;
+                    ([at(top + left), at(top + right), at(bottom + left), at(bottom + right)], [down, across])
+                });
+                visit(line, x, source);
             }
         }
+    }
+
+    /// As [`Self::for_pixels`], for the pixels that lie on their images, each with its part of `gradient` too.
+    #[inline(always)]
+    fn for_gradients(&self, gradient: &Tensor, mut visit: impl FnMut(usize, usize, Source, &[f32])) {
+        let (gradient, width) = (gradient.values::<f32>(), self.size[1]);
+        self.for_pixels(
+            0..gradient.len() / (width * self.channels).max(1),
+            #[inline(always)]
+            |line, x, source| {
+                if let Some(source) = source {
+                    visit(line, x, source, &gradient[(line * width + x) * self.channels..][..self.channels]);
+                }
+            },
+        );
     }
 }
 
 /// Bilinear interpolation between the top left, top right, bottom left and bottom right pixels.
 #[inline(always)]
-pub fn blend(out: &mut [f32], corners: [&[f32]; 4], [down, across]: [f32; 2]) {
-    let [a, b, c, d] = corners.map(
-        #[inline(always)]
-        |pixel| &pixel[..out.len()],
-    );
-    for (index, out) in out.iter_mut().enumerate() {
-        let (top, bottom) = (a[index] + (b[index] - a[index]) * across, c[index] + (d[index] - c[index]) * across);
-        *out = top + (bottom - top) * down;
+pub fn blend(out: &mut [f32], [a, b, c, d]: [&[f32]; 4], [down, across]: [f32; 2]) {
+    const LANES: usize = 16;
+    let mix = |a: f32, b: f32, c: f32, d: f32| {
+        let (top, bottom) = (a + (b - a) * across, c + (d - c) * across);
+        top + (bottom - top) * down
+    };
+    let (chunks, rest) = out.as_chunks_mut::<LANES>();
+    for (index, out) in chunks.iter_mut().enumerate() {
+        let chunk = |pixel: &[f32]| pixel.as_chunks::<LANES>().0[index];
+        let (a, b, c, d) = (chunk(a), chunk(b), chunk(c), chunk(d));
+        for lane in 0..LANES {
+            out[lane] = mix(a[lane], b[lane], c[lane], d[lane]);
+        }
+    }
+    for (out, index) in rest.iter_mut().zip(chunks.len() * LANES..) {
+        *out = mix(a[index], b[index], c[index], d[index]);
     }
 }
 
@@ -117,12 +150,16 @@ fn crop(setup: &Setup) -> Result<Kernel> {
         let images = images.values::<f32>();
         Tensor::build(&[crops.boxes.len(), height, width, channels], |output| {
             pool::rows(output, width * channels, width * (channels + 16), |first, lines| {
-                vectorized!(_ => for (line, out) in (first..).zip(lines.chunks_exact_mut(width * channels)) {
-                    out.fill(outside);
-                    crops.for_pixels(line, #[inline(always)] |x, corners, fractions| {
-                        blend(&mut out[x * channels..][..channels], corners.map(|start| &images[start..]), fractions);
-                    });
-                });
+                let own = first..first + lines.len() / (width * channels);
+                vectorized!(_ => crops.for_pixels(own, #[inline(always)] |line, x, source| {
+                    let out = &mut lines[((line - first) * width + x) * channels..][..channels];
+                    match source {
+                        Some(([a, b, c, d], fractions)) => {
+                            blend(out, [&images[a..], &images[b..], &images[c..], &images[d..]], fractions);
+                        }
+                        None => out.fill(outside),
+                    }
+                }));
             });
             Ok(())
         })
@@ -134,15 +171,13 @@ fn images_gradient(setup: &Setup) -> Result<Kernel> {
     kernel(move |inputs| {
         let mut sums = Tensor::zeros(DType::F32, &inputs[3].to_dims("image_size")?)?;
         let crops = Crops::for_gradient(sums.dims("the images")?, &inputs[0], [&inputs[1], &inputs[2]], is_nearest)?;
-        let (values, channels) = (sums.values_mut::<f32>(), crops.channels);
-        vectorized!(_ => for (line, gradient) in inputs[0].values::<f32>().chunks_exact((crops.size[1] * channels).max(1)).enumerate() {
-            crops.for_pixels(line, #[inline(always)] |x, corners, [down, across]| {
-                let weights = [(1.0 - down) * (1.0 - across), (1.0 - down) * across, down * (1.0 - across), down * across];
-                for (start, weight) in corners.into_iter().zip(weights) {
-                    add_scaled(&mut values[start..], &gradient[x * channels..][..channels], weight);
-                }
-            });
-        });
+        let values = sums.values_mut::<f32>();
+        vectorized!(_ => crops.for_gradients(&inputs[0], #[inline(always)] |_, _, (corners, [down, across]), gradient| {
+            let weights = [(1.0 - down) * (1.0 - across), (1.0 - down) * across, down * (1.0 - across), down * across];
+            for (start, weight) in corners.into_iter().zip(weights) {
+                add_scaled(&mut values[start..], gradient, weight);
+            }
+        }));
         from_floats(sums, dtype)
     })
 }
@@ -151,23 +186,19 @@ fn boxes_gradient(_: &Setup) -> Result<Kernel> {
     kernel(|inputs| {
         let crops = Crops::for_gradient(inputs[1].dims("the images")?, &inputs[0], [&inputs[2], &inputs[3]], false)?;
         let (images, mut sums) = (to_floats(&inputs[1])?, Tensor::zeros(DType::F32, &[crops.boxes.len(), 4])?);
-        let (images, channels) = (images.values::<f32>(), crops.channels);
-        for (line, gradient) in inputs[0].values::<f32>().chunks_exact((crops.size[1] * channels).max(1)).enumerate() {
-            let sides = &mut sums.values_mut::<f32>()[line / crops.size[0] * 4..];
-            crops.for_pixels(line, |x, corners, [down, across]| {
-                let dot = |start: usize| {
-                    images[start..].iter().zip(&gradient[x * channels..][..channels]).map(|(a, b)| a * b).sum::<f32>()
-                };
-                let [a, b, c, d] = corners.map(dot);
-                let slopes = [(1.0 - across) * (c - a) + across * (d - b), (1.0 - down) * (b - a) + down * (d - c)];
-                for (axis, cell) in [line % crops.size[0], x].into_iter().enumerate() {
-                    let share = if crops.size[axis] > 1 { cell as f32 / (crops.size[axis] - 1) as f32 } else { 0.5 };
-                    let slope = slopes[axis] * (crops.image[axis] - 1) as f32;
-                    sides[axis] += slope * (1.0 - share);
-                    sides[axis + 2] += slope * share;
-                }
-            });
-        }
+        let (images, boxes) = (images.values::<f32>(), sums.values_mut::<f32>());
+        crops.for_gradients(&inputs[0], |line, x, (corners, [down, across]), gradient| {
+            let sides = &mut boxes[line / crops.size[0] * 4..];
+            let dot = |start: usize| images[start..].iter().zip(gradient).map(|(a, b)| a * b).sum::<f32>();
+            let [a, b, c, d] = corners.map(dot);
+            let slopes = [(1.0 - across) * (c - a) + across * (d - b), (1.0 - down) * (b - a) + down * (d - c)];
+            for (axis, cell) in [line % crops.size[0], x].into_iter().enumerate() {
+                let share = if crops.size[axis] > 1 { cell as f32 / (crops.size[axis] - 1) as f32 } else { 0.5 };
+                let slope = slopes[axis] * (crops.image[axis] - 1) as f32;
+                sides[axis] += slope * (1.0 - share);
+                sides[axis + 2] += slope * share;
+            }
+        });
         Ok(sums)
     })
 }

@@ -1,6 +1,6 @@
 //! The ops that decode images. Each goes by what the bytes are, not by its own name.
 
-use zune_core::options::{DecoderOptions, JpegScale};
+use zune_core::options::JpegScale;
 
 use super::codecs;
 use crate::compute::copy::{Layout, extract};
@@ -106,8 +106,7 @@ fn decode(setup: &Setup) -> Result<Kernel> {
 fn jpeg_shape(setup: &Setup) -> Result<Kernel> {
     let dtype = setup.output_dtypes[0];
     kernel(move |inputs| {
-        let (_, sizes) =
-            codecs::jpeg_header(inputs[0].to_scalar::<TString>("the contents")?, DecoderOptions::default())?;
+        let sizes = codecs::jpeg_shape(inputs[0].to_scalar::<TString>("the contents")?)?;
         Tensor::from_integers(dtype, &[3], sizes.map(|size| size as i64))
     })
 }

@@ -8,6 +8,9 @@ use crate::op::NodeView;
 use crate::pool;
 use crate::tensor::{DType, Dim, Element, Tensor};
 
+/// The most channels that are summed at a time.
+const MOST_LANES: usize = 32;
+
 /// A cell of the input, and its weight.
 pub type Tap = (usize, f32);
 
@@ -15,6 +18,8 @@ pub type Tap = (usize, f32);
 pub struct Weights {
     ends: Vec<usize>,
     taps: Vec<Tap>,
+    /// Whether each cell has two.
+    is_paired: bool,
 }
 
 impl Weights {
@@ -24,7 +29,8 @@ impl Weights {
             push_taps(output, &mut taps);
             ends[output + 1] = taps.len();
         }
-        Ok(Self { ends, taps })
+        let is_paired = ends.iter().enumerate().all(|(cell, &end)| end == 2 * cell);
+        Ok(Self { ends, taps, is_paired })
     }
 
     fn cells(&self) -> impl Iterator<Item = &[Tap]> {
@@ -40,20 +46,58 @@ impl Weights {
         Self::new(inputs, |input, taps| taps.extend(&columns[input]))
     }
 
-    /// Resamples one line of pixels. `CHANNELS` is `channels`, or zero for any number.
-    #[inline(always)]
-    fn apply<const CHANNELS: usize>(&self, line: &[f32], channels: usize, out: &mut [f32]) {
-        let channels = if CHANNELS > 0 { CHANNELS } else { channels };
-        for (out, taps) in out.chunks_exact_mut(channels).zip(self.cells()) {
-            let mut few = [0.0; CHANNELS];
-            let sums = if CHANNELS > 0 { &mut few[..] } else { &mut *out };
-            sums.fill(0.0);
-            taps.iter().for_each(
-                #[inline(always)]
-                |&(x, weight)| add_scaled(sums, &line[x * channels..][..channels], weight),
-            );
-            out[..CHANNELS].copy_from_slice(&few);
+    /// Resamples one line of pixels, which `MOST_LANES` values of padding follow.
+    fn apply(&self, line: &[f32], channels: usize, out: &mut [f32]) {
+        // With the number of taps known, the loop over them disappears.
+        if self.is_paired {
+            vectorized!(_ => sum_taps(self.taps.as_chunks::<2>().0.iter().map(|pair| &pair[..]), line, channels, out));
+        } else {
+            vectorized!(_ => sum_taps(self.cells(), line, channels, out));
         }
+    }
+}
+
+#[inline(always)]
+fn sum_taps<'a>(cells: impl Iterator<Item = &'a [Tap]>, line: &[f32], channels: usize, out: &mut [f32]) {
+    match channels {
+        1 => sum_lanes::<1>(cells, line, 1, out),
+        2..=4 => sum_lanes::<4>(cells, line, channels, out),
+        5..=16 => sum_lanes::<16>(cells, line, channels, out),
+        _ => sum_lanes::<MOST_LANES>(cells, line, channels, out),
+    }
+}
+
+/// Sums `LANES` channels at a time, which must be all of them or `MOST_LANES`. Lanes past a pixel's end read the next
+/// pixel or the padding, and what they write is then overwritten.
+#[inline(always)]
+fn sum_lanes<'a, const LANES: usize>(
+    cells: impl Iterator<Item = &'a [Tap]>,
+    line: &[f32],
+    channels: usize,
+    mut out: &mut [f32],
+) {
+    // No start lies past this one. Saying so spares each a bounds check.
+    let Some(last_start) = line.len().checked_sub(LANES) else { return };
+    for taps in cells {
+        let mut first = 0;
+        loop {
+            let mut sums = [0.0; LANES];
+            for &(x, weight) in taps {
+                let values = &line[last_start.min(x * channels + first)..][..LANES];
+                for lane in 0..LANES {
+                    sums[lane] += values[lane] * weight;
+                }
+            }
+            match &mut out[first..] {
+                rest if rest.len() >= LANES => rest[..LANES].copy_from_slice(&sums),
+                rest => rest.copy_from_slice(&{ sums }[..rest.len()]),
+            }
+            first += LANES;
+            if LANES < MOST_LANES || first >= channels {
+                break;
+            }
+        }
+        out = &mut out[channels..];
     }
 }
 
@@ -77,19 +121,14 @@ pub fn resample(images: &Tensor, [rows, columns]: &[Weights; 2], output: &mut Te
     let add_line = with_dtype!(images.dtype(), T in [reals] => Ok(add_line::<T> as LineAdder))?;
     let cost = (width * rows.taps.len() / new_height.max(1) / 4 + columns.taps.len() * 2) * channels;
     pool::rows(output.values_mut(), new_width * channels, cost, |first, lines| {
-        let mut line = vec![0.0; width * channels];
+        let mut line = vec![0.0; width * channels + MOST_LANES];
         for (index, out) in (first..).zip(lines.chunks_exact_mut(new_width * channels)) {
             let (image, y) = (index / new_height, index % new_height);
             line.fill(0.0);
             for &(row, weight) in &rows.taps[rows.ends[y]..rows.ends[y + 1]] {
-                add_line(&mut line, images, (image * height + row) * width * channels, weight);
+                add_line(&mut line[..width * channels], images, (image * height + row) * width * channels, weight);
             }
-            vectorized!(_ => match channels {
-                1 => columns.apply::<1>(&line, channels, out),
-                3 => columns.apply::<3>(&line, channels, out),
-                4 => columns.apply::<4>(&line, channels, out),
-                _ => columns.apply::<0>(&line, channels, out),
-            });
+            columns.apply(&line, channels, out);
         }
     });
     Ok(())

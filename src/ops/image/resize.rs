@@ -60,6 +60,14 @@ impl Alignment {
         let places = (0..outputs).map(move |output| (output as f32 + shift) * scale);
         places.map(move |place| (if self.by_corners { place.round() } else { place } as usize).min(inputs - 1))
     }
+
+    /// The map that sums, for each input, the outputs to which it is nearest.
+    fn nearest_sources(self, inputs: usize, outputs: usize) -> Result<Weights> {
+        let mut cells = self.nearest(inputs, outputs).enumerate().peekable();
+        Weights::new(inputs, |input, taps| {
+            taps.extend(std::iter::from_fn(|| cells.next_if(|cell| cell.1 == input)).map(|cell| (cell.0, 1.0)));
+        })
+    }
 }
 
 /// A filter's radius, and its weight at a distance.
@@ -141,7 +149,8 @@ impl Method {
         Weights::new(outputs, |output, taps| {
             let ((cell, fraction), start) = (alignment.place(output, scale), taps.len());
             match self {
-                Self::Bilinear if fraction == 0.0 => taps.push((clamped(cell), 1.0)),
+                // Pairs are quicker, and a neighbour of no weight could still be NaN.
+                Self::Bilinear if fraction == 0.0 => taps.extend([(clamped(cell), 0.5); 2]),
                 Self::Bilinear => taps.extend([(clamped(cell), 1.0 - fraction), (clamped(cell + 1), fraction)]),
                 Self::Bicubic => {
                     let (fraction, slope) =
@@ -242,6 +251,11 @@ fn nearest_gradient(setup: &Setup) -> Result<Kernel> {
     kernel(move |inputs| {
         let ([batch, new_height, new_width, channels], [height, width]) =
             (inputs[0].dims("the gradient")?, size_of(&inputs[1])?);
+        if inputs[0].dtype() == DType::F32 && !inputs[0].is_empty() {
+            let mut output = Tensor::blank(DType::F32, &[batch, height, width, channels])?;
+            let maps = [alignment.nearest_sources(height, new_height)?, alignment.nearest_sources(width, new_width)?];
+            return resample(&inputs[0], &maps, &mut output).map(|()| output);
+        }
         let mut output = Tensor::zeros(inputs[0].dtype(), &[batch, height, width, channels])?;
         if !inputs[0].is_empty() {
             let (columns, mut places) =

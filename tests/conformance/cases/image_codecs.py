@@ -86,3 +86,6 @@ lossy(
 )
 op("DecodePng", contents(raw.EncodePng(image=photo(300, 400, 3))), timed=True)
 op("DecodeJpeg", JPEG, dct_method="INTEGER_ACCURATE")
+for end in [2, 30, 170]:
+    op("ExtractJpegShape", contents(JPEG.item()[:end]))
+op("ExtractJpegShape", contents(raw.EncodeJpeg(image=photo(9, 300, 1), progressive=True, xmp_metadata="<x/>")))

@@ -101,3 +101,6 @@ for variants, flag in itertools.product([1, 3], [False, True]):
     op("CombinedNonMaxSuppression", *given, pad_per_class=flag, clip_boxes=not flag)
 SCORES = np.float32(np.argsort(integers(0, 1 << 30, 40000)) / 40000).reshape(1, 2000, 20)
 op("CombinedNonMaxSuppression", boxes(1, 2000, 1), SCORES, const(20), const(100), 0.5, 0.5, timed=True)
+for channels in [2, 5, 16, 19, 35]:
+    op("ResizeBilinear", normal(2, 3, 4, channels), const([5, 7]))
+    op("CropAndResize", normal(1, 6, 7, channels), uniform(-0.2, 1.2, 3, 4), [0] * 3, const([3, 4]))
