@@ -41,7 +41,7 @@ struct Queue {
 
 #[derive(Default)]
 struct State {
-    /// A batch goes in whole, so this can pass the capacity.
+    /// Passes the capacity only by a batch that a reader was waiting for.
     records: VecDeque<Record>,
     /// The largest batch that a reader waits for. The queue grows that far, or the two sides would wait for each other.
     wanted: usize,
@@ -71,7 +71,8 @@ impl Queue {
         if state.is_closed {
             return Err(error!(Cancelled, "queue '{}' is closed", self.name));
         }
-        if !records.is_empty() && state.records.len() >= self.form.capacity.max(state.wanted) {
+        let has_room = records.len() <= self.form.capacity.saturating_sub(state.records.len());
+        if !has_room && state.records.len() >= state.wanted {
             return Err(RunContext::not_ready());
         }
         state.records.extend(records);

@@ -228,3 +228,11 @@ def ragged_sum(x):
 
 
 graph("ragged_sum", ragged_sum, normal(3))
+
+
+def queue_overfilled(x):
+    q = queue(2)
+    return steps([q.enqueue_many([x, ["a", "b", "c"]]), q.dequeue()], q.size(), q.dequeue_many(2))
+
+
+graph("queue_overfilled", queue_overfilled, normal(3, 2))
