@@ -70,9 +70,12 @@ impl Product {
             return with_dtype!(output.dtype(), T in [floats] => self.run_floats::<T>(a.values(), b.values(), packed, fused, output.values_mut()));
         }
         let repays_tiles = self.rows >= 4 && self.columns >= 4 && self.depth >= 16;
+        let repays_strips = repays_tiles && self.columns >= STRIP && self.b[1] == 1;
         match output.dtype() {
             DType::COMPLEX64 if repays_tiles => return self.run_complex::<f32>(a, b, output),
             DType::COMPLEX128 if repays_tiles => return self.run_complex::<f64>(a, b, output),
+            DType::I32 if repays_strips => return self.run_strips::<i32>(a.values(), b.values(), output.values_mut()),
+            DType::I64 if repays_strips => return self.run_strips::<i64>(a.values(), b.values(), output.values_mut()),
             _ => {}
         }
         with_dtype!(output.dtype(), T in [integers, complexes] => {
@@ -205,7 +208,49 @@ impl Product {
         true
     }
 
-    /// Integers, and small complex products: each row of `c` is a sum of scaled rows of `b`.
+    /// Integers, in tiles of a few rows by a strip, whose sums stay in registers. The last strip overlaps the one before.
+    fn run_strips<T: Number>(&self, a: &[T], b: &[T], output: &mut [T]) -> Result<()> {
+        const ROWS: usize = 4;
+        let Self { rows, depth, columns, .. } = *self;
+        assert!(self.batch.last()[2] + (rows - 1) * self.c + columns <= output.len());
+        let output = Shared(output.as_mut_ptr());
+        self.for_each(|starts| {
+            pool::ranges(rows.div_ceil(ROWS), ROWS * depth * columns / 8, |tiles| {
+                for (top, first) in
+                    tiles.flat_map(|tile| (0..columns).step_by(STRIP).map(move |first| (tile * ROWS, first)))
+                {
+                    // Rows past the end repeat the last one.
+                    let (own, first) =
+                        (std::array::from_fn(|row| (top + row).min(rows - 1)), first.min(columns - STRIP));
+                    let left: [_; ROWS] = own.map(|row| &a[starts[0] + row * self.a[0]..]);
+                    let sums = vectorized!(_ => self.sum_tile(left, &b[starts[1] + first..]));
+                    for (row, sums) in own.into_iter().zip(sums) {
+                        // SAFETY: the rows of the output are disjoint, and the last was checked above.
+                        unsafe { output.get().add(starts[2] + row * self.c + first).cast::<[T; STRIP]>().write(sums) };
+                    }
+                }
+            });
+            Ok(())
+        })
+    }
+
+    #[inline(always)]
+    fn sum_tile<T: Number, const ROWS: usize>(&self, left: [&[T]; ROWS], right: &[T]) -> [[T; STRIP]; ROWS] {
+        let mut sums = [[T::zero(); STRIP]; ROWS];
+        for k in 0..self.depth {
+            let values = &right[k * self.b[0]..][..STRIP];
+            for row in 0..ROWS {
+                let factor = left[row][k * self.a[1]];
+                for lane in 0..STRIP {
+                    sums[row][lane] = sums[row][lane].plus(factor.times(values[lane]));
+                }
+            }
+            keep_loop_as_written();
+        }
+        sums
+    }
+
+    /// Other integer and complex products: each row of `c` is a sum of scaled rows of `b`.
     fn run_plain<T: Number>(&self, a: &[T], b: &[T], output: &mut [T]) {
         assert!(self.batch.last()[2] + (self.rows - 1) * self.c + self.columns <= output.len());
         let rows =
@@ -215,13 +260,6 @@ impl Product {
             rows.walk(range, |[a_row, b_start, c_row]| {
                 // SAFETY: the rows of the output are disjoint, and the last was checked above.
                 let out = unsafe { std::slice::from_raw_parts_mut(output.get().add(c_row), self.columns) };
-                if const { matches!(T::DTYPE, DType::I32 | DType::I64) }
-                    && self.b[1] == 1
-                    && self.columns >= STRIP
-                    && self.depth > 0
-                {
-                    return vectorized!(_ => self.sum_strips(&a[a_row..], &b[b_start..], out));
-                }
                 out.fill(T::zero());
                 vectorized!(_ => for k in 0..self.depth {
                     let (factor, row) = (a[a_row + k * self.a[1]], &b[b_start + k * self.b[0]..]);
@@ -237,22 +275,6 @@ impl Product {
                 });
             });
         });
-    }
-
-    /// One row of `c`, a strip at a time, whose sums stay in registers. The last strip overlaps the one before.
-    #[inline(always)]
-    fn sum_strips<T: Number>(&self, a: &[T], b: &[T], out: &mut [T]) {
-        for first in (0..self.columns).step_by(STRIP) {
-            let (first, mut sums) = (first.min(self.columns - STRIP), [T::zero(); STRIP]);
-            for k in 0..self.depth {
-                let (factor, row) = (a[k * self.a[1]], &b[k * self.b[0] + first..][..STRIP]);
-                for lane in 0..STRIP {
-                    sums[lane] = sums[lane].plus(factor.times(row[lane]));
-                }
-                keep_loop_as_written();
-            }
-            out[first..][..STRIP].copy_from_slice(&sums);
-        }
     }
 }
 

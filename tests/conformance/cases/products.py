@@ -68,4 +68,5 @@ for dtype in [np.complex64, np.complex128]:
 # A row that is read in place runs on into the next, whose values must not show.
 op("BatchMatMulV2", normal(3, 2, 4), np.where(np.arange(19) == 0, np.float32(np.nan), normal(3, 4, 19)))
 for dtype in [np.int32, np.int64]:
-    op("MatMul", some(dtype, 5, 3), some(dtype, 5, 45), transpose_a=True)
+    op("MatMul", some(dtype, 17, 6), some(dtype, 17, 45), transpose_a=True)
+    op("BatchMatMulV2", some(dtype, 3, 5, 16), some(dtype, 3, 16, 32))
