@@ -195,7 +195,7 @@ pub fn put(target: &mut Tensor, places: &[usize], source: &Tensor) {
     fn copy<T: Element>(target: &mut [T], places: &[usize], source: &[T]) {
         let width = source.len() / places.len();
         // A task owns some target rows, and can find their sources only if the places are sorted.
-        let work = places.len() * (width + 8);
+        let work = (places.len() * (width + 8)).min(target.len());
         let work = if work >= 2 * pool::GRAIN && places.is_sorted() { work } else { 0 };
         pool::rows(target, width, work.div_ceil((target.len() / width).max(1)), |first, out| {
             let own = if work > 0 { leading_to(places, first..first + out.len() / width) } else { 0..places.len() };
