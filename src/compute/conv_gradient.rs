@@ -119,7 +119,8 @@ impl TransposedFilter {
 /// Whether a filter of `shape` and one group has too few channels to fill a vector, and is better served by
 /// [`narrow_input_gradient`], whose scratch memory is then within a few times the gradient's size.
 pub fn is_narrow(shape: &[usize]) -> bool {
-    matches!(*shape, [ref taps @ .., channels @ 1..=4, filters] if taps.iter().product::<usize>() * channels <= 4 * filters)
+    let [ref taps @ .., channels @ 1..=4, filters] = *shape else { return false };
+    taps.iter().product::<usize>() * channels <= 4 * filters
 }
 
 /// The input's gradient, as the sum of those of the patches. Nothing may be empty.

@@ -208,7 +208,7 @@ impl Product {
         true
     }
 
-    /// Integers, in tiles of a few rows by a strip, whose sums stay in registers. The last strip overlaps the one before.
+    /// Integers, in tiles of a few rows by a strip, whose sums stay in registers. The last two strips overlap.
     fn run_strips<T: Number>(&self, a: &[T], b: &[T], output: &mut [T]) -> Result<()> {
         const ROWS: usize = 4;
         let Self { rows, depth, columns, .. } = *self;

@@ -101,7 +101,10 @@ pub fn write_number(out: &mut Vec<u8>, tensor: &Tensor, index: usize) {
     for precision in if dtype == DType::F64 { [15, 17] } else { [6, 9] } {
         out.truncate(start);
         write(&Format { notation: Notation::Shortest, precision, width: 0, flag: 0 }, out, tensor, index);
-        let reads_back = || with_dtype!(dtype, T in [floats] => T::parse(&out[start..]).map(|read| read == tensor.values::<T>()[index]));
+        let reads_back = || {
+            let text = &out[start..];
+            with_dtype!(dtype, T in [floats] => T::parse(text).map(|read| read == tensor.values::<T>()[index]))
+        };
         if !dtype.is_float() || reads_back().unwrap_or(true) {
             return;
         }
