@@ -57,6 +57,11 @@ typedef struct TF_Status TF_Status;
 typedef struct TF_Tensor TF_Tensor;
 
 /*
+ A kind of optimizer, and its settings. It holds no training state, and may serve many graphs.
+ */
+typedef struct TNR_Optimizer TNR_Optimizer;
+
+/*
  The type of an attribute, and the room that its value needs.
  */
 typedef struct TF_AttrMetadata {
@@ -93,6 +98,66 @@ typedef struct TF_Output {
 } TF_Output;
 
 /*
+ Builds one operation's gradient. `graph` is a scratch graph, which lasts for the call. In it `oper` is a copy of
+ the operation, whose inputs, outputs and attributes may be used, and `output_gradients` has a gradient for each of
+ its outputs. Add operations to `graph`, and write to `input_gradients` the gradient of each input that has one. A
+ status other than TF_OK fails the differentiation. The graph that is being differentiated refuses all calls.
+ */
+typedef void (*TNR_GradientFunction)(struct TF_Graph *graph,
+                                     struct TF_Operation *oper,
+                                     const struct TF_Output *output_gradients,
+                                     struct TF_Output *input_gradients,
+                                     void *user_data,
+                                     struct TF_Status *status);
+
+/*
+ An input or an output of a signature.
+ */
+typedef struct TNR_TensorListing {
+  const char *key;
+  /*
+   In the graph, as `operation:index`.
+   */
+  const char *name;
+  TF_DataType dtype;
+  /*
+   A size of -1 is unknown, and so is a rank of -1.
+   */
+  const int64_t *dims;
+  int num_dims;
+} TNR_TensorListing;
+
+/*
+ A signature, whose tensors are sorted by key.
+ */
+typedef struct TNR_SignatureListing {
+  const char *key;
+  const char *method;
+  const struct TNR_TensorListing *inputs;
+  int num_inputs;
+  const struct TNR_TensorListing *outputs;
+  int num_outputs;
+} TNR_SignatureListing;
+
+/*
+ One set of tags to load a model with, and the signatures that it then has, sorted by key.
+ */
+typedef struct TNR_MetaGraphListing {
+  const char *const *tags;
+  int num_tags;
+  const struct TNR_SignatureListing *signatures;
+  int num_signatures;
+} TNR_MetaGraphListing;
+
+/*
+ What a SavedModel offers. All that it points to lasts until TNR_DeleteModelListing.
+ */
+typedef struct TNR_ModelListing {
+  const struct TNR_MetaGraphListing *meta_graphs;
+  int num_meta_graphs;
+} TNR_ModelListing;
+
+/*
  One input of an operation.
  */
 typedef struct TF_Input {
@@ -105,16 +170,101 @@ typedef struct TF_Input {
  */
 typedef struct TNR_SignatureTensor {
   /*
-   Lasts as long as the session. A part of a sparse or composite tensor is `key/values`, `key/0` and so on.
+   From a session, it lasts as long as that. A part of a sparse or composite tensor is `key/values`, `key/0` and so on.
    */
   const char *key;
   struct TF_Output output;
 } TNR_SignatureTensor;
 
 /*
+ A named way into a model that is being saved.
+ */
+typedef struct TNR_Signature {
+  /*
+   Most loaders look for "serving_default".
+   */
+  const char *key;
+  const struct TNR_SignatureTensor *inputs;
+  int num_inputs;
+  const struct TNR_SignatureTensor *outputs;
+  int num_outputs;
+} TNR_Signature;
+
+/*
+ What TNR_SessionSaveModel writes. Start from all zeros.
+ */
+typedef struct TNR_SaveOptions {
+  /*
+   If there are none, those that the session was loaded with.
+   */
+  const struct TNR_Signature *signatures;
+  int num_signatures;
+  /*
+   If there are none, those that the session was loaded with, or else "serve".
+   */
+  const char *const *tags;
+  int num_tags;
+  /*
+   Runs on loading, after the variables are restored: to fill tables, say. A loaded model's own runs too.
+   */
+  const struct TF_Operation *initializer;
+  /*
+   Operations to keep although no signature needs them, such as a training step.
+   */
+  const struct TF_Operation *const *kept;
+  int num_kept;
+} TNR_SaveOptions;
+
+/*
  Receives one payload of a status, and the `capture` that was given with it.
  */
 typedef void (*TF_PayloadVisitor)(const char *key, const char *value, void *capture);
+
+/*
+ The two operations of a training step; both NULL on failure.
+ */
+typedef struct TNR_TrainingStep {
+  /*
+   Run it as a target. A loss that the same run fetches is that from before the step.
+   */
+  struct TF_Operation *step;
+  /*
+   Resets the optimizer's state. Run it once before the first step, after the variables have their values.
+   */
+  struct TF_Operation *initializer;
+} TNR_TrainingStep;
+
+/*
+ A loop under construction. Fill in `cond_output`, `body_outputs` and `name`, and change nothing else.
+ */
+typedef struct TF_WhileParams {
+  /*
+   The number of loop variables.
+   */
+  int ninputs;
+  struct TF_Graph *cond_graph;
+  /*
+   The variables, in `cond_graph`.
+   */
+  const struct TF_Output *cond_inputs;
+  /*
+   A bool scalar: whether the body runs again.
+   */
+  struct TF_Output cond_output;
+  struct TF_Graph *body_graph;
+  /*
+   The variables, in `body_graph`.
+   */
+  const struct TF_Output *body_inputs;
+  /*
+   The variables' next values.
+   */
+  struct TF_Output *body_outputs;
+  /*
+   The loop's name, which must last until TF_FinishWhile returns.
+   */
+  const char *name;
+} TF_WhileParams;
 
 #ifdef __cplusplus
 extern "C" {
@@ -410,6 +560,42 @@ void TF_SetAttrValueProto(struct TF_OperationDescription *desc,
                           size_t proto_len,
                           struct TF_Status *status);
 
+/*
+ The same as TF_AddGradientsWithPrefix with no prefix.
+ */
+void TF_AddGradients(struct TF_Graph *g,
+                     struct TF_Output *y,
+                     int ny,
+                     struct TF_Output *x,
+                     int nx,
+                     struct TF_Output *dx,
+                     struct TF_Status *status,
+                     struct TF_Output *dy);
+
+/*
+ Adds the derivative of the sum of all `y` by each `x`, and writes the `nx` results to `dy`. `dx` holds each `y`'s
+ own gradient, or is NULL for ones. An `x` may be a variable's handle. Where no gradient arrives, as behind a
+ StopGradient, the result's `oper` is NULL. The new operations go under `prefix`, which must be unused; if it is
+ NULL, under `gradients`, `gradients_1` and so on. Calls, branches and loops on the way gain outputs. On failure the
+ graph is unchanged.
+ */
+void TF_AddGradientsWithPrefix(struct TF_Graph *g,
+                               const char *prefix,
+                               struct TF_Output *y,
+                               int ny,
+                               struct TF_Output *x,
+                               int nx,
+                               struct TF_Output *dx,
+                               struct TF_Status *status,
+                               struct TF_Output *dy);
+
+/*
+ Makes `function` the gradient, in all graphs, of the op type `name`, and of any operation whose string attribute
+ `_gradient_op_type` is `name`. It replaces any earlier one; NULL restores the built-in rule. Any thread that
+ differentiates may call it.
+ */
+void TNR_RegisterGradient(const char *name, TNR_GradientFunction function, void *user_data, struct TF_Status *status);
+
 struct TF_Graph *TF_NewGraph(void);
 
 /*
@@ -612,6 +798,13 @@ struct TF_Buffer *TNR_OpSummary(const char *op_name, struct TF_Status *status);
  */
 void TF_RegisterLogListener(void (*listener)(const char *message));
 
+/*
+ Lists a SavedModel's tags and signatures, without reading its variables or running anything. NULL on failure.
+ */
+struct TNR_ModelListing *TNR_ListSavedModel(const char *export_dir, struct TF_Status *status);
+
+void TNR_DeleteModelListing(struct TNR_ModelListing *listing);
+
 const char *TF_OperationName(struct TF_Operation *oper);
 
 const char *TF_OperationOpType(struct TF_Operation *oper);
@@ -685,6 +878,29 @@ int TF_OperationGetControlOutputs(struct TF_Operation *oper,
  */
 void TF_OperationToNodeDef(struct TF_Operation *oper, struct TF_Buffer *output_node_def, struct TF_Status *status);
 
+/*
+ Writes the variables, the optimizers' state and the mutable tables to files that start with `prefix`, each under
+ its operation's name. If this fails or is interrupted, the checkpoint that was there before stays whole.
+ */
+void TNR_SessionSaveCheckpoint(const struct TF_Session *session, const char *prefix, struct TF_Status *status);
+
+/*
+ Reads what TNR_SessionSaveCheckpoint or TensorFlow 1's Saver wrote; an optimizer's state may be missing. If a
+ variable is missing, damaged or of another shape, none changes. A loaded model also reads its own kind of
+ checkpoint.
+ */
+void TNR_SessionRestoreCheckpoint(const struct TF_Session *session, const char *prefix, struct TF_Status *status);
+
+/*
+ Writes a SavedModel that TensorFlow loads too: the operations that the signatures need, the variables and mutable
+ tables, and a loaded model's assets. `options` may be NULL for a loaded model. If this fails or is interrupted, the
+ folder holds the model that it held before or the new one, whole. It may be the folder that was loaded.
+ */
+void TNR_SessionSaveModel(const struct TF_Session *session,
+                          const char *export_dir,
+                          const struct TNR_SaveOptions *options,
+                          struct TF_Status *status);
+
 struct TF_SessionOptions *TF_NewSessionOptions(void);
 
 void TF_DeleteSessionOptions(struct TF_SessionOptions *options);
@@ -699,6 +915,12 @@ void TF_SetTarget(struct TF_SessionOptions *options, const char *target);
  `operation_timeout_in_ms` limits each run. The other fields change nothing here.
  */
 void TF_SetConfig(struct TF_SessionOptions *options, const void *proto, size_t proto_len, struct TF_Status *status);
+
+/*
+ Caps the threads of a run, the caller's included: with 1 none is started, and 0 means one for each core that the
+ process may use. A later TF_SetConfig replaces it.
+ */
+void TNR_SetThreadCount(struct TF_SessionOptions *options, int threads, struct TF_Status *status);
 
 /*
  A session on `graph`, which may still grow. NULL on failure.
@@ -771,6 +993,21 @@ int TNR_SessionSignatureOutputs(const struct TF_Session *session,
                                 struct TNR_SignatureTensor *outputs,
                                 int max_outputs,
                                 struct TF_Status *status);
+
+/*
+ Runs the signature `key`, with each of `input_values` under the key at the same place in `input_keys`. It writes
+ the outputs that `output_keys` names or, if that is NULL, all of them in the order of their keys. Tensors are owned
+ as in TF_SessionRun.
+ */
+void TNR_SessionRunSignature(const struct TF_Session *session,
+                             const char *key,
+                             const char *const *input_keys,
+                             struct TF_Tensor *const *input_values,
+                             int ninputs,
+                             const char *const *output_keys,
+                             struct TF_Tensor **output_values,
+                             int noutputs,
+                             struct TF_Status *status);
 
 /*
  A status with the code TF_OK.
@@ -905,6 +1142,64 @@ void TF_TensorBitcastFrom(const struct TF_Tensor *from,
                           struct TF_Status *status);
 
 bool TF_TensorIsAligned(const struct TF_Tensor *tensor);
+
+/*
+ Writes up to `max_variables` of the trainable variables, in the graph's order, and returns how many there are.
+ A variable of floats is trainable unless its bool attribute `_trainable` is false. A loaded model's say what
+ Python's did.
+ */
+int TNR_GraphTrainableVariables(const struct TF_Graph *graph, struct TF_Output *variables, int max_variables);
+
+/*
+ `kind` is "sgd", "momentum", "nesterov", "adam", "adamw", "adagrad", "adadelta" or "rmsprop". The settings start
+ at the defaults of Keras. NULL on failure.
+ */
+struct TNR_Optimizer *TNR_NewOptimizer(const char *kind, struct TF_Status *status);
+
+void TNR_DeleteOptimizer(struct TNR_Optimizer *optimizer);
+
+/*
+ Changes a setting, such as "learning_rate". The error for an unknown one lists those that the optimizer has.
+ */
+void TNR_OptimizerSet(struct TNR_Optimizer *optimizer, const char *setting, double value, struct TF_Status *status);
+
+/*
+ Takes a setting from a float scalar of the graph to be trained, such as a schedule or a placeholder.
+ */
+void TNR_OptimizerSetTensor(struct TNR_Optimizer *optimizer,
+                            const char *setting,
+                            struct TF_Output value,
+                            struct TF_Status *status);
+
+/*
+ Adds a step that lowers the sum of `loss` by changing `variables`, or if that is NULL the trainable ones. Those
+ that get no gradient are left alone. A variable that is only looked up changes only in the rows that were. The
+ operations go under `name`, made unique, or if it is NULL under `train`. On failure the graph is unchanged.
+ */
+struct TNR_TrainingStep TNR_AddTrainingStep(const struct TF_Graph *graph,
+                                            const char *name,
+                                            const struct TNR_Optimizer *optimizer,
+                                            struct TF_Output loss,
+                                            const struct TF_Output *variables,
+                                            int num_variables,
+                                            struct TF_Status *status);
+
+/*
+ Starts a loop whose variables begin as `inputs`. Operations in its two graphs may also read outputs of `g` and of
+ the graphs around that, and loops nest. End it with TF_FinishWhile or TF_AbortWhile.
+ */
+struct TF_WhileParams TF_NewWhile(struct TF_Graph *g, struct TF_Output *inputs, int ninputs, struct TF_Status *status);
+
+/*
+ Adds the loop to its graph, as one While operation, and writes the variables' last values to `outputs`. Whether it
+ fails or not, it frees all that `params` holds.
+ */
+void TF_FinishWhile(const struct TF_WhileParams *params, struct TF_Status *status, struct TF_Output *outputs);
+
+/*
+ Frees all that `params` holds, and adds nothing to the graph.
+ */
+void TF_AbortWhile(const struct TF_WhileParams *params);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -129,6 +129,37 @@ TF_Output read_variable(TF_Output variable) {
 
 TF_Output named(const char *name) { return (TF_Output){TF_GraphOperationByName(graph, name), 0}; }
 
+TF_Output number(float value) { return constant(NULL, float_scalar(value)); }
+
+TF_Output whole_number(int value) { return constant(NULL, tensor_of(TF_INT32, SCALAR, &value)); }
+
+TF_Output gradient(TF_Output y, TF_Output x) {
+  TF_Output result = {NULL, 0};
+  TF_AddGradients(graph, &y, 1, &x, 1, NULL, status, &result);
+  return result;
+}
+
+TF_WhileParams begin_loop(int count, const TF_Output *inputs, int ninputs) {
+  TF_Output all[8] = {whole_number(0)};
+  memcpy(all + 1, inputs, sizeof *inputs * (size_t)ninputs);
+  TF_WhileParams loop = TF_NewWhile(graph, all, ninputs + 1, status);
+  CHECK_OK();
+  graph = loop.cond_graph;
+  loop.cond_output = OP("Less", loop.cond_inputs[0], whole_number(count));
+  graph = loop.body_graph;
+  loop.body_outputs[0] = OP("AddV2", loop.body_inputs[0], whole_number(1));
+  loop.name = "loop";
+  return loop;
+}
+
+TF_Output end_loop(TF_WhileParams *loop, TF_Graph *outer, const TF_Output *next, int count) {
+  TF_Output last[8] = {{NULL, 0}};
+  memcpy(loop->body_outputs + 1, next, sizeof *next * (size_t)count);
+  graph = outer;
+  TF_FinishWhile(loop, status, last);
+  return last[1];
+}
+
 TF_Tensor *fetch(TF_Session *session, TF_Output output, TF_Output feed, TF_Tensor *value) {
   TF_Tensor *result = NULL;
   TF_SessionRun(session, NULL, &feed, &value, value != NULL, &output, &result, 1, NULL, 0, NULL, status);

@@ -57,6 +57,15 @@ TF_Output read_variable(TF_Output variable);
 #define INT32S(...) \
   constant(NULL, tensor_of(TF_INT32, DIMS(sizeof((int[]){__VA_ARGS__}) / sizeof(int)), (int[]){__VA_ARGS__}))
 TF_Output named(const char *name);
+TF_Output number(float value);
+TF_Output whole_number(int value);
+/* The gradient of `y` by `x`. */
+TF_Output gradient(TF_Output y, TF_Output x);
+
+/* Between these two, new nodes go to the body of a loop that runs `count` times. Its variable 0 counts the iterations,
+ * and those after it start as `inputs`. `end_loop` takes their next values, and gives the last value of the first. */
+TF_WhileParams begin_loop(int count, const TF_Output *inputs, int ninputs);
+TF_Output end_loop(TF_WhileParams *loop, TF_Graph *outer, const TF_Output *next, int count);
 
 /* Fetches one output, with `value` fed for `feed` unless it is NULL. The caller deletes the result. */
 TF_Tensor *fetch(TF_Session *session, TF_Output output, TF_Output feed, TF_Tensor *value);
