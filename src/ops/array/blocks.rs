@@ -4,17 +4,17 @@ use super::pad::{cropped, margins};
 use crate::compute::copy::transpose;
 use crate::compute::rows::{NOWHERE, take_lines};
 use crate::error::Result;
-use crate::op::{Inference, Kernel, NodeView, Op, Setup, kernel};
+use crate::op::{Backward, Inference, Kernel, NodeView, Op, Setup, kernel};
 use crate::ops::shapes::concrete;
 use crate::tensor::{Dim, Dims, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::new("SpaceToBatch", batch_shape, batch_kernel),
-    Op::new("SpaceToBatchND", batch_shape, batch_kernel),
-    Op::new("BatchToSpace", batch_shape, batch_kernel),
-    Op::new("BatchToSpaceND", batch_shape, batch_kernel),
-    Op::new("SpaceToDepth", depth_shape, depth),
-    Op::new("DepthToSpace", depth_shape, depth),
+    Op::new("SpaceToBatch", batch_shape, batch_kernel).gradient(|node| move_back(node, "BatchToSpace")),
+    Op::new("SpaceToBatchND", batch_shape, batch_kernel).gradient(|node| move_back(node, "BatchToSpaceND")),
+    Op::new("BatchToSpace", batch_shape, batch_kernel).gradient(|node| move_back(node, "SpaceToBatch")),
+    Op::new("BatchToSpaceND", batch_shape, batch_kernel).gradient(|node| move_back(node, "SpaceToBatchND")),
+    Op::new("SpaceToDepth", depth_shape, depth).gradient(|node| move_back(node, "DepthToSpace")),
+    Op::new("DepthToSpace", depth_shape, depth).gradient(|node| move_back(node, "SpaceToDepth")),
 ];
 
 fn divided(size: Dim, divisor: Dim) -> Result<Dim> {
@@ -191,4 +191,9 @@ fn depth(setup: &Setup) -> Result<Kernel> {
         };
         transpose(&input.window(0, &split), &order)?.reshaped(&shape)
     })
+}
+
+/// `inverse` takes the same blocks, and crops where the node pads or pads where it crops.
+fn move_back(node: &Backward, inverse: &'static str) -> Result<()> {
+    node.give(node.sibling(inverse, (node.grad(), node.all_inputs().split_off(1))))
 }

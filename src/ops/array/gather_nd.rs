@@ -1,13 +1,14 @@
 //! `GatherNd`: slices picked by several indices each.
 
+use super::gather::give_rows;
 use crate::compute::grid::strides_of;
 use crate::compute::rows::{Strays, indices, offsets, take};
 use crate::error::Result;
-use crate::op::{Inference, Kernel, NodeView, Op, Setup, kernel};
+use crate::op::{Backward, Inference, Kernel, NodeView, Op, Setup, kernel};
 use crate::ops::shapes::concrete;
 use crate::tensor::{DType, PartialShape, Tensor};
 
-pub const OPS: &[Op] = &[Op::new("GatherNd", gather_nd_shape, gather_nd_kernel)];
+pub const OPS: &[Op] = &[Op::new("GatherNd", gather_nd_shape, gather_nd_kernel).gradient(gather_nd_gradient)];
 
 pub fn gathered_nd_shape(params: &PartialShape, indices: &PartialShape) -> Result<PartialShape> {
     indices.with_rank_at_least(1, "the indices")?;
@@ -57,4 +58,15 @@ fn pick(params: &Tensor, picks: &Tensor, strays: Strays) -> Result<Tensor> {
     let count = outer.iter().product();
     require!(count == 0 || !params.is_empty(), "cannot pick {count} slices from the empty {params:?}")?;
     take(params, &slice_numbers(picks, count, &params.shape()[..depth], strays)?, &shape)
+}
+
+/// Sparse if each index names a row, and none may be out of range.
+pub fn gather_nd_gradient(node: &Backward) -> Result<()> {
+    let [params, indices] = node.inputs();
+    if indices.static_shape().dim(-1).get() == Some(1) && node.attr_or("bad_indices_policy", "")? != "IGNORE" {
+        return give_rows(node);
+    }
+    // `ScatterNd` refuses a lone index, so every set of indices becomes a batch of one.
+    let batch = [indices, node.grad()].map(|tensor| tensor.expand_dims(0));
+    node.give(node.sibling("ScatterNd", (batch, params.shape_as(indices.dtype()))))
 }

@@ -27,7 +27,7 @@ mod special;
 pub use self::addition::add;
 pub use self::cast::cast;
 pub use self::complex::conjugate;
-pub use self::reduction::{reduced_axes, reduced_shape, sum_axes};
+pub use self::reduction::{reduced_axes, reduced_shape, shared_among_equals, sum_axes};
 pub use self::sequence::{Step, range_length};
 
 pub const FAMILY: crate::op::Family = &[

@@ -162,11 +162,15 @@ fn norm_gradient(node: &Backward) -> Result<()> {
     node.give(node.input(0).op("DivNoNan", with_axes_kept(node, node.output(0))?) * with_axes_kept(node, node.grad())?)
 }
 
-/// Equal extremes share the gradient.
 fn extreme_gradient(node: &Backward) -> Result<()> {
-    let [input, axes] = node.inputs();
-    let is_extreme = input.equal(with_axes_kept(node, node.output(0))?).cast(input.dtype());
-    node.give(is_extreme.op("Div", is_extreme.sum_keeping(axes)) * with_axes_kept(node, node.grad())?)
+    let (grad, extremes) = (with_axes_kept(node, node.grad())?, with_axes_kept(node, node.output(0))?);
+    node.give(shared_among_equals(grad, node.input(0), extremes, node.input(1)))
+}
+
+/// Divides the gradient of each value `chosen` along `axes` among the elements of `input` that equal it.
+pub fn shared_among_equals<'a>(grad: Expr<'a>, input: Expr<'a>, chosen: Expr<'a>, axes: Expr<'a>) -> Expr<'a> {
+    let is_chosen = input.equal(chosen).cast(input.dtype());
+    is_chosen.op("Div", is_chosen.sum_keeping(axes)) * grad
 }
 
 /// A factor's slope is the product of those before it and those after it. Nothing is divided, so zeros are no trouble.

@@ -11,8 +11,8 @@ use crate::pool;
 use crate::tensor::{DType, Dim, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::new("Range", range_shape, range).widening_halves(true),
-    Op::new("LinSpace", lin_space_shape, lin_space).widening_halves(true),
+    Op::new("Range", range_shape, range).widening_halves(true).stopping_gradients(),
+    Op::new("LinSpace", lin_space_shape, lin_space).widening_halves(true).stopping_gradients(),
 ];
 
 /// A type that ranges are made of.

@@ -4,16 +4,18 @@ use std::cmp::Ordering;
 
 use crate::compute::number::Ordered;
 use crate::error::Result;
-use crate::op::{Inference, Kernel, Op, Setup, kernel};
+use crate::op::{Backward, Inference, Kernel, Op, Setup, kernel};
+use crate::ops::array::gather::ungathered;
+use crate::ops::math::shared_among_equals;
 use crate::pool;
 use crate::tensor::{DType, Dim, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::new("TopK", top_k_shape, top_k).widening_halves(true),
-    Op::new("TopKV2", top_k_shape, top_k).widening_halves(true),
+    Op::new("TopK", top_k_shape, top_k).widening_halves(true).gradient(top_k_gradient),
+    Op::new("TopKV2", top_k_shape, top_k).widening_halves(true).gradient(top_k_gradient),
     Op::new("InTopK", in_top_k_shape, in_top_k),
     Op::new("InTopKV2", in_top_k_shape, in_top_k),
-    Op::new("NthElement", nth_shape, nth).widening_halves(true),
+    Op::new("NthElement", nth_shape, nth).widening_halves(true).gradient(nth_gradient),
 ];
 
 /// An entry of a row: its value and its place.
@@ -164,4 +166,14 @@ fn in_top_k(setup: &Setup) -> Result<Kernel> {
             Ok(())
         })
     })
+}
+
+fn top_k_gradient(node: &Backward) -> Result<()> {
+    let last_axis = node.input(0).rank() - 1;
+    node.give(ungathered(node.grad(), [node.input(0), node.output(1)], last_axis, last_axis))
+}
+
+fn nth_gradient(node: &Backward) -> Result<()> {
+    let [chosen, grad] = [node.output(0), node.grad()].map(|values| values.expand_dims(-1));
+    node.give(shared_among_equals(grad, node.input(0), chosen, node.literal(-1)))
 }

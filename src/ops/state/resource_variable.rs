@@ -7,7 +7,7 @@ use super::reference::variable;
 use crate::error::Result;
 use crate::op::{Backward, Fact, Inference, Kernel, NodeView, Op, Setup, kernel};
 use crate::ops::array::gather::{gather, gathered_shape, give_rows, ungathered};
-use crate::ops::array::gather_nd::{gather_nd, gathered_nd_shape};
+use crate::ops::array::gather_nd::{gather_nd, gather_nd_gradient, gathered_nd_shape};
 use crate::ops::shapes::{scalar, unknown};
 use crate::resource::{self, Variable};
 use crate::tensor::{PartialShape, Tensor};
@@ -19,7 +19,7 @@ pub const OPS: &[Op] = &[
     Op::new("DisableCopyOnRead", unknown, |_| kernel(|_| Ok(()))).only_reading(),
     Op::new("VariableShape", sizes_shape, sizes).only_reading(),
     Op::new("ResourceGather", gather_shape, read_slices).only_reading().gradient(gather_gradient),
-    Op::new("ResourceGatherNd", gather_nd_shape, read_nd_slices).only_reading(),
+    Op::new("ResourceGatherNd", gather_nd_shape, read_nd_slices).only_reading().gradient(gather_nd_gradient),
     Op::new("DestroyResourceOp", unknown, destroy),
 ];
 

@@ -5,16 +5,16 @@ use super::combine::folder;
 use crate::compute::copy::broadcast_to;
 use crate::compute::rows::{Folder, NOWHERE, Routes, Strays, positions};
 use crate::error::Result;
-use crate::op::{Inference, Kernel, NodeView, Op, Setup, kernel};
+use crate::op::{Backward, Expr, Inference, Kernel, NodeView, Op, Setup, kernel};
 use crate::ops::array::gather_nd::{bad_indices_policy, slice_numbers};
 use crate::tensor::{DType, PartialShape, TString, Tensor};
 
 pub const OPS: &[Op] = &[
     of_rows("ScatterUpdate"),
-    of_rows("ScatterAdd"),
-    of_rows("ScatterSub"),
-    of_rows("ScatterMul"),
-    of_rows("ScatterDiv"),
+    of_rows("ScatterAdd").stopping_gradients(),
+    of_rows("ScatterSub").stopping_gradients(),
+    of_rows("ScatterMul").stopping_gradients(),
+    of_rows("ScatterDiv").stopping_gradients(),
     of_rows("ScatterMin"),
     of_rows("ScatterMax"),
     of_rows("ResourceScatterUpdate"),
@@ -24,9 +24,9 @@ pub const OPS: &[Op] = &[
     of_rows("ResourceScatterDiv"),
     of_rows("ResourceScatterMin"),
     of_rows("ResourceScatterMax"),
-    of_variable("ScatterNdUpdate"),
-    of_variable("ScatterNdAdd"),
-    of_variable("ScatterNdSub"),
+    of_variable("ScatterNdUpdate").stopping_gradients(),
+    of_variable("ScatterNdAdd").stopping_gradients(),
+    of_variable("ScatterNdSub").stopping_gradients(),
     of_variable("ScatterNdMin"),
     of_variable("ScatterNdMax"),
     of_variable("ResourceScatterNdUpdate"),
@@ -34,13 +34,14 @@ pub const OPS: &[Op] = &[
     of_variable("ResourceScatterNdSub"),
     of_variable("ResourceScatterNdMin"),
     of_variable("ResourceScatterNdMax"),
-    of_tensor("TensorScatterUpdate"),
-    of_tensor("TensorScatterAdd"),
-    of_tensor("TensorScatterSub"),
-    of_tensor("TensorScatterMin"),
-    of_tensor("TensorScatterMax"),
-    of_tensor("ScatterNdNonAliasingAdd"),
-    Op::new("ScatterNd", into_zeros_shape, into_zeros),
+    of_tensor("TensorScatterUpdate").gradient(update_gradient),
+    of_tensor("TensorScatterAdd").gradient(|node| sum_gradient(node, |slices| slices)),
+    of_tensor("TensorScatterSub").gradient(|node| sum_gradient(node, |slices| -slices)),
+    of_tensor("TensorScatterMin").gradient(extreme_gradient),
+    of_tensor("TensorScatterMax").gradient(extreme_gradient),
+    of_tensor("ScatterNdNonAliasingAdd").gradient(|node| sum_gradient(node, |slices| slices)),
+    Op::new("ScatterNd", into_zeros_shape, into_zeros)
+        .gradient(|node| node.give_from(1, node.sibling("GatherNd", [node.grad(), node.input(0)]))),
 ];
 
 const fn of_rows(name: &'static str) -> Op {
@@ -182,4 +183,30 @@ fn into_zeros(setup: &Setup) -> Result<Kernel> {
         let mut target = Tensor::zeros(inputs[1].dtype(), &inputs[2].to_dims("the shape")?)?;
         scatter.apply(&mut target, &inputs[0], &inputs[1]).map(|()| target)
     })
+}
+
+/// The slices of `whole` that the node writes.
+fn written<'a>(node: &Backward<'a>, whole: Expr<'a>) -> Expr<'a> {
+    node.sibling("GatherNd", [whole, node.input(1)])
+}
+
+/// As in Python, each of several updates to one place gets that place's gradient.
+fn update_gradient(node: &Backward) -> Result<()> {
+    let (grad, [_, indices, updates]) = (node.grad(), node.inputs());
+    node.give(node.sibling("TensorScatterUpdate", [grad, indices, updates.zeros_like()]))?;
+    node.give_from(2, written(node, grad))
+}
+
+fn sum_gradient(node: &Backward, signed: fn(Expr) -> Expr) -> Result<()> {
+    node.pass(0, 0)?;
+    node.give_from(2, signed(written(node, node.grad())))
+}
+
+/// The old value and the updates share a place's gradient, if they equal its extreme.
+fn extreme_gradient(node: &Backward) -> Result<()> {
+    let ([tensor, indices, updates], result) = (node.inputs(), node.output(0));
+    let [stayed, won] = [tensor.equal(result), updates.equal(written(node, result))].map(|is| is.cast(tensor.dtype()));
+    let share = node.grad().op("Div", node.sibling("TensorScatterAdd", [stayed, indices, won]));
+    node.give(share * stayed)?;
+    node.give_from(2, written(node, share) * won)
 }

@@ -24,11 +24,11 @@ macro_rules! in_place {
 }
 
 pub const OPS: &[Op] = &[
-    Op::new("Assign", assign_shape, assign),
+    Op::new("Assign", assign_shape, assign).stopping_gradients(),
     Op::new("AssignVariableOp", equal_shapes, assign),
-    Op::new("AssignAdd", equal_shapes, ADD),
+    Op::new("AssignAdd", equal_shapes, ADD).stopping_gradients(),
     Op::new("AssignAddVariableOp", equal_shapes, ADD),
-    Op::new("AssignSub", equal_shapes, SUBTRACT),
+    Op::new("AssignSub", equal_shapes, SUBTRACT).stopping_gradients(),
     Op::new("AssignSubVariableOp", equal_shapes, SUBTRACT),
     Op::new("StridedSliceAssign", same_variable, assign_slice),
     Op::new("ResourceStridedSliceAssign", same_variable, assign_slice),

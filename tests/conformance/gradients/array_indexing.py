@@ -35,3 +35,22 @@ def from_variable(read):
 TABLE = normal(4, 3)
 case("ReadVariableOp", from_variable(lambda table: table + 1), normal())
 case("ResourceGather", from_variable(lambda table: tf.gather(table, [[3, 0], [3, 3]])), normal())
+
+for indices in [[[2], [0], [2]], [[[1]], [[1]]], [[0, 1], [2, 1], [0, 1]]]:
+    op("GatherNd", normal(3, 2, 2), np.int64(indices))
+for indices in [[1], [1, 0]]:
+    op("GatherNd", normal(3, 2, 2), np.int64(indices), python=False)
+op("GatherNd", normal(3, 2), np.int32([[0, 1], [5, 0]]), bad_indices_policy="IGNORE", order=1)
+op("ScatterNd", np.int32([[2], [0], [2]]), normal(3, 2), const([4, 2]))
+op("TensorScatterUpdate", normal(3, 2), np.int32([[2, 1], [0, 0]]), normal(2))
+for name in ["TensorScatterAdd", "TensorScatterSub", "TensorScatterMin", "TensorScatterMax", "ScatterNdNonAliasingAdd"]:
+    op(name, normal(4, 2), np.int64([[2], [0], [2]]), normal(3, 2))
+for name in ["TensorScatterMin", "TensorScatterMax"]:
+    op(name, np.float64([1, 2, 3]), np.int32([[0], [0], [1], [2]]), np.float64([1, 1, 5, 0]), smooth=False)
+
+op("TopKV2", normal(2, 3, 5), const(2))
+op("TopKV2", np.float64([1, 3, 3, 3]), const(2), smooth=False)
+op("NthElement", normal(2, 5), const(1), reverse=True)
+op("NthElement", np.float64([1, 3, 3, 4]), const(1), smooth=False)
+for indices in [[[3], [3]], [[3, 1], [0, 2]]]:
+    case("ResourceGatherNd", from_variable(lambda table, at=indices: table.gather_nd(at)), normal())

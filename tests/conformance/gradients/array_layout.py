@@ -76,3 +76,10 @@ for align in ["LEFT_RIGHT", "RIGHT_LEFT"]:
 op("MatrixDiagV2", normal(4, 3), const([-1, 2]), const(3), const(4), ZERO, python=False)
 op("MatrixDiagPartV2", normal(3, 4), const([-1, 2]), ZERO, python=False)
 op("MatrixSetDiagV2", normal(3, 4), normal(4, 3), const([-1, 2]), python=False)
+
+op("SpaceToBatch", normal(1, 3, 2, 2), const([[1, 0], [0, 2]]), block_size=2)
+op("BatchToSpace", normal(4, 2, 2, 1), const([[1, 0], [0, 2]]), block_size=2)
+op("SpaceToBatchND", normal(2, 5, 2), const([3]), const([[0, 1]]))
+op("BatchToSpaceND", normal(6, 2, 2), const([3]), const([[0, 1]]))
+op("SpaceToDepth", normal(1, 4, 2, 2), block_size=2)
+op("DepthToSpace", normal(1, 2, 1, 8), block_size=2)

@@ -73,3 +73,5 @@ for use_peephole in [False, True]:
         use_peephole=use_peephole,
         order=1,
     )
+# Python takes this op's gates in the first version's order.
+op("BlockLSTMV2", np.int64(3), single(3, 2, 3), single(2, 2), single(2, 2), *weights, python=False, order=1)
