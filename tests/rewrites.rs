@@ -33,6 +33,12 @@ impl Network {
         Port { node: description.finish(&mut self.graph).unwrap(), index: 0 }
     }
 
+    fn sum(&mut self, terms: &[Port]) -> Port {
+        let mut description = Description::new("AddN", &format!("node{}", self.graph.nodes().len()));
+        description.add_input_list(terms);
+        Port { node: description.finish(&mut self.graph).unwrap(), index: 0 }
+    }
+
     fn constant(&mut self, value: Tensor) -> Port {
         self.node("Const", &[], &[("dtype", value.dtype().into()), ("value", value.into())])
     }
@@ -104,6 +110,25 @@ impl Network {
                 let attrs = [("is_training", false.into()), ("epsilon", 0.5f32.into())];
                 self.node("FusedBatchNormV3", &[x, scale, offset, mean, variance], &attrs)
             }
+            15 | 16 => {
+                let axes = Tensor::vector([&[1, 2][..], &[0, 1, 2], &[3]][choice % 3]).unwrap();
+                let (mean, shape) =
+                    (self.with("Mean", x, axes, &[("keep_dims", true.into())]), self.node("Shape", &[x], &[]));
+                let copies = self.node("BroadcastTo", &[mean, shape], &[]);
+                let squashed = self.node("Tanh", &[copies], &[]);
+                match kind {
+                    15 => self.node("Sub", &[squashed, [x, copies][choice % 2]], &[]),
+                    _ => self.sum(&[x, squashed, copies]),
+                }
+            }
+            17 => {
+                let bias = self.with("Max", x, Tensor::vector(&[0, 1, 2]).unwrap(), &[]);
+                let (bias, product) = (
+                    self.node("Tanh", &[bias], &[]),
+                    self.with("BatchMatMulV2", x, noise(&[channels; 2], choice), &[]),
+                );
+                self.node(["BiasAdd", "AddV2"][choice % 2], &[product, bias], &[])
+            }
             _ => self.node(["Relu", "Relu6", "Sigmoid", "Tanh", "Neg", "Identity"][choice % 6], &[x], &[]),
         };
         self.values.push(result);
@@ -114,7 +139,7 @@ proptest! {
     #![proptest_config(ProptestConfig::with_cases(300))]
 
     #[test]
-    fn fusion_changes_only_rounding(layers in vec((0..19usize, 0..1000usize), 1..14), also_fetched in 1..30usize) {
+    fn fusion_changes_only_rounding(layers in vec((0..22usize, 0..1000usize), 1..14), also_fetched in 1..30usize) {
         let mut network = Network { graph: Graph::new(tenrill::ops::registry()), values: Vec::new() };
         let shape = tenrill::tensor::PartialShape::from_sizes(&[-1, 5, 7, 3]).unwrap();
         let input = network.node("Placeholder", &[], &[("dtype", DType::F32.into()), ("shape", shape.into())]);

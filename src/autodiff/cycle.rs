@@ -2,7 +2,7 @@
 
 use super::gradient_fact;
 use super::region::{Ports, Region};
-use super::scopes::{Role, ScopeId, Scopes, Stack, item_of, list_fact, port, symbol};
+use super::scopes::{Role, ScopeId, Scopes, Stack, list_fact, port, symbol};
 use super::walk::{Gradients, Site, Walk};
 use crate::error::Result;
 use crate::graph::{Outline, Port, while_attrs};
@@ -198,7 +198,7 @@ fn add_backward(
 
     let Role::Repeated { stacks, .. } = scopes.role(body) else { unreachable!("the body is a loop's") };
     for Stack { value, before, after } in std::mem::take(stacks) {
-        let (dtype, shape) = item_of(scopes.fact(value));
+        let Fact { dtype, shape, .. } = scopes.fact(value).without_value().dereferenced();
         let empty = scopes.within(outer, |scopes| empty_list(scopes, dtype, &shape))?;
         carried.push(Carried {
             first: grow(scopes, empty, &|list| pushed(list, value))?,

@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use crate::error::Result;
 use crate::graph::{Draft, Function, Graph, NodeId, Outline, Port, identifier};
 use crate::op::symbolic::{Builder, Part, Parts, Sketch, Symbol, Symbols};
-use crate::op::{Attrs, Expr, Fact, OpType};
+use crate::op::{AttrValue, Attrs, Expr, Fact, OpType};
 use crate::tensor::{DType, Dims, PartialShape, Tensor};
 
 pub type ScopeId = u32;
@@ -240,7 +240,21 @@ impl<'a> Scopes<'a> {
     }
 
     pub fn pop(&mut self, value: Symbol) -> Result<Symbol> {
-        let (dtype, shape) = item_of(self.fact(value));
+        let (dtype, shape) = (self.fact(value).dtype.base(), self.fact(value).shape.clone());
+        // TensorFlow's lists cannot hold handles, but its optionals can.
+        if dtype == DType::RESOURCE {
+            let wrapped = self.within(value.scope, |scopes| {
+                scopes.build(|sketch| sketch.symbol(value).op("OptionalFromValue", ()))
+            })?;
+            let (popped, shapes) = (self.pop(wrapped)?, AttrValue::from_iter([PartialShape::UNKNOWN]));
+            return self.build(|sketch| {
+                sketch
+                    .symbol(popped)
+                    .op("OptionalGetValue", ())
+                    .with("output_types", AttrValue::from_iter([dtype]))
+                    .with("output_shapes", shapes)
+            });
+        }
         let before = self.argument(list_fact(dtype, shape.clone()))?;
         let after = self.build(|sketch| {
             sketch.symbol(before).op("TensorListPopBack", sketch.partial_shape(&shape)).with("element_dtype", dtype)
@@ -295,11 +309,6 @@ impl<'a> Scopes<'a> {
         self.scopes[scope as usize].shapes.extend(is_shape.then_some((value, measured)));
         Ok(measured)
     }
-}
-
-/// The dtype and shape for a list of values like `fact`. TensorFlow's static shapes of handles are not their real ones.
-pub fn item_of(fact: &Fact) -> (DType, PartialShape) {
-    (fact.dtype.base(), if fact.dtype == DType::RESOURCE { PartialShape::UNKNOWN } else { fact.shape.clone() })
 }
 
 /// Stands for a value that was not computed. A gradient of second order may ask for zeros like it.

@@ -116,7 +116,11 @@ unsafe fn decode_run_options(buffer: Option<&TF_Buffer>) -> Result<RunOptions> {
         return Ok(RunOptions::default());
     }
     let options: proto::RunOptions = proto::decode("RunOptions", TF_Buffer::bytes(buffer, "the RunOptions")?)?;
-    Ok(RunOptions { timeout: timeout_from_millis(options.timeout_in_ms), ..RunOptions::default() })
+    Ok(RunOptions {
+        timeout: timeout_from_millis(options.timeout_in_ms),
+        trace: (options.trace_level > 0).then(Arc::default),
+        ..RunOptions::default()
+    })
 }
 
 /// Loads the MetaGraph that has exactly `tags` into the empty `graph`, restores its variables and runs its
@@ -171,7 +175,8 @@ fn convert_all<C: Copy, T>(items: &[C], converted: &mut Few<T>, convert: impl Fn
 
 /// Computes `outputs` and runs `target_opers`, with `input_values` in place of `inputs`. The inputs stay the caller's
 /// and are never written. The caller deletes the new tensors in `output_values`, which on failure are all NULL.
-/// `run_options`, an encoded RunOptions, and `run_metadata` may be NULL.
+/// `run_options`, an encoded RunOptions, may be NULL. So may `run_metadata`, which with a `trace_level` receives a
+/// RunMetadata with the time of each step; operations that were fused into one step share its entry.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn TF_SessionRun(
     session: *mut TF_Session,
@@ -201,14 +206,17 @@ pub unsafe extern "C" fn TF_SessionRun(
         convert_all(c_slice(inputs, ninputs, "inputs")?, &mut feeds, |output| graph.port(output))?;
         convert_all(c_slice(outputs, noutputs, "outputs")?, &mut fetches, |output| graph.port(output))?;
         convert_all(c_slice(target_opers, ntargets, "target_opers")?, &mut targets, |operation| graph.node(operation))?;
-        run_metadata.map(|buffer| TF_Buffer::empty(Some(buffer))).transpose()?;
+        let run_metadata = run_metadata.map(|buffer| TF_Buffer::empty(Some(buffer))).transpose()?;
+        let options = decode_run_options(run_options)?;
 
         let (request, values) = (
             Request { feeds: &feeds, fetches: &fetches, targets: &targets },
             Few::from_iter(values.iter().map(Cow::as_ref)),
         );
-        session
-            .run(request, &values, &decode_run_options(run_options)?, |tensor| results.push(TF_Tensor::give(tensor)))?;
+        session.run(request, &values, &options, |tensor| results.push(TF_Tensor::give(tensor)))?;
+        if let (Some(buffer), Some(trace)) = (run_metadata, &options.trace) {
+            TF_Buffer::fill(Some(buffer), &trace.to_metadata())?;
+        }
         if let Some(Err(error)) = results.iter().find(|result| result.is_err()) {
             return Err(error.clone());
         }

@@ -15,6 +15,8 @@ pub struct Epilogue {
     pub affine: Option<[Tensor; 2]>,
     /// Whether a tensor of the output's size is added.
     pub adds_residual: bool,
+    /// Whether that tensor is instead the terms of `affine`: a bias that is being trained.
+    pub takes_terms: bool,
     /// The lowest and the highest result.
     pub bounds: Option<[f64; 2]>,
     /// Any function of one value.
@@ -38,7 +40,8 @@ pub struct Target<'a, T> {
 unsafe impl<T: Sync> Sync for Target<'_, T> {}
 
 impl Epilogue {
-    pub const NONE: &Self = &Self { affine: None, adds_residual: false, bounds: None, activation: None };
+    pub const NONE: &Self =
+        &Self { affine: None, adds_residual: false, takes_terms: false, bounds: None, activation: None };
 
     /// Binds the epilogue to an output whose rows have `columns` values.
     pub fn target<'a, T: Real>(
@@ -49,12 +52,15 @@ impl Epilogue {
     ) -> Result<Target<'a, T>> {
         // These sizes come from static shapes, which a graph can state wrongly.
         let affine_fits = self.affine.iter().flatten().all(|values| values.len() == columns);
-        let residual_fits = residual.map(Tensor::len) == self.adds_residual.then_some(output.len());
+        let residual_fits = residual.map(Tensor::len)
+            == self.adds_residual.then_some(if self.takes_terms { columns } else { output.len() });
         require!(affine_fits && residual_fits, "the result's shape is not the one that the graph declares")?;
+        let (terms, residual) = if self.takes_terms { (residual, None) } else { (None, residual) };
+        let address = |values: &Tensor| values.values().as_ptr();
         Ok(Target {
             output: output.as_mut_ptr(),
-            residual: residual.map_or(ptr::null(), |residual| residual.values().as_ptr()),
-            affine: self.affine.as_ref().map(|pair| pair.each_ref().map(|values| values.values().as_ptr())),
+            residual: residual.map_or(ptr::null(), address),
+            affine: self.affine.as_ref().map(|[factors, own]| [factors, terms.unwrap_or(own)].map(address)),
             bounds: self.bounds.map(|bounds| bounds.map(T::of)),
             activation: self.activation.as_ref(),
             len: output.len(),

@@ -2,7 +2,10 @@
 
 use std::ops::Range;
 
-use super::reduce::accumulate;
+use smallvec::SmallVec;
+
+use super::number::Ordered;
+use super::reduce::keep_loop_as_written;
 use super::window::Span;
 use crate::error::Result;
 use crate::pool;
@@ -93,18 +96,29 @@ impl Windows {
         let channels = self.channels;
         Tensor::build(&self.output_shape(), |output| {
             pool::rows(output, channels, self.cost(), |first, output| {
+                let mut starts = Starts::new();
                 vectorized!(_ => for (out, window) in output.chunks_exact_mut(channels).zip(self.starting_at(first)) {
-                    out.fill(identity);
-                    window.visit(#[inline(always)] |_, pixel| {
-                        accumulate(out, &input[pixel * channels..][..channels], &combine);
-                    });
-                    let count = window.count();
-                    for value in out {
-                        *value = finish(*value, count);
-                    }
+                    window.find_starts(channels, &mut starts);
+                    let finish = |value| finish(value, starts.len());
+                    let done = fold_channels::<T, LANES>(input, &starts, out, identity, &combine, finish);
+                    fold_channels::<T, 1>(&input[done..], &starts, &mut out[done..], identity, &combine, finish);
                 });
             });
             Ok(())
+        })
+    }
+
+    /// The gradient of max pooling: each of `gradient` goes to its window's first maximum.
+    pub fn route_to_maxima<T: Ordered>(&self, input: &[T], gradient: &[T]) -> Result<Tensor> {
+        let channels = self.channels;
+        self.spread::<T>(|image, numbers| {
+            let (input, mut starts) = (&input[numbers.start / numbers.len() * image.len()..], Starts::new());
+            vectorized!(_ => for (number, window) in numbers.zip(self.starting_at(0)) {
+                window.find_starts(channels, &mut starts);
+                let gradient = &gradient[number * channels..][..channels];
+                let done = route_channels::<T, LANES>(input, &starts, gradient, image);
+                route_channels::<T, 1>(&input[done..], &starts, &gradient[done..], &mut image[done..]);
+            });
         })
     }
 
@@ -125,7 +139,77 @@ impl Windows {
     }
 }
 
+/// Where the channels of each pixel of a window start.
+type Starts = SmallVec<[usize; 64]>;
+
+/// Channels are taken this many at a time, so that a window's running results stay in registers.
+const LANES: usize = 16;
+
+/// Fills as much of `out` as is whole groups of `N` channels, and returns how much that is.
+#[inline(always)]
+fn fold_channels<T: Copy, const N: usize>(
+    input: &[T],
+    starts: &[usize],
+    out: &mut [T],
+    identity: T,
+    combine: impl Fn(T, T) -> T,
+    finish: impl Fn(T) -> T,
+) -> usize {
+    let groups = out.as_chunks_mut::<N>().0;
+    for (group, out) in groups.iter_mut().enumerate() {
+        let mut totals = [identity; N];
+        for start in starts {
+            let values = &input[start + group * N..][..N];
+            for lane in 0..N {
+                totals[lane] = combine(totals[lane], values[lane]);
+            }
+            keep_loop_as_written();
+        }
+        for lane in 0..N {
+            out[lane] = finish(totals[lane]);
+        }
+    }
+    groups.len() * N
+}
+
+/// As [`fold_channels`], for one window's gradient.
+#[inline(always)]
+fn route_channels<T: Ordered, const N: usize>(input: &[T], starts: &[usize], gradient: &[T], image: &mut [T]) -> usize {
+    let groups = gradient.as_chunks::<N>().0;
+    let Some(first) = starts.first() else { return groups.len() * N };
+    for (group, &gradient) in groups.iter().enumerate() {
+        let (mut maxima, mut winners) = ([T::LOWEST; N], [0u32; N]);
+        maxima.copy_from_slice(&input[first + group * N..][..N]);
+        for (tap, start) in (1..).zip(&starts[1..]) {
+            let values = &input[start + group * N..][..N];
+            for lane in 0..N {
+                let wins = maxima[lane] < values[lane];
+                maxima[lane] = if wins { values[lane] } else { maxima[lane] };
+                winners[lane] = if wins { tap } else { winners[lane] };
+            }
+            keep_loop_as_written();
+        }
+        for (tap, start) in (0..).zip(starts) {
+            let sums = &mut image[start + group * N..][..N];
+            for lane in 0..N {
+                sums[lane] = sums[lane].plus(if winners[lane] == tap { gradient[lane] } else { T::zero() });
+            }
+            keep_loop_as_written();
+        }
+    }
+    groups.len() * N
+}
+
 impl Window<'_> {
+    #[inline(always)]
+    fn find_starts(&self, channels: usize, starts: &mut Starts) {
+        starts.clear();
+        self.visit(
+            #[inline(always)]
+            |_, pixel| starts.push(pixel * channels),
+        );
+    }
+
     #[inline(always)]
     fn advance(&mut self) {
         for axis in (0..3).rev() {

@@ -27,7 +27,16 @@ pub fn busy_epilogue<T: Real>(expected: &mut ArrayD<T>) -> (Epilogue, Tensor) {
     let input = formula.input(T::DTYPE);
     let negated = formula.apply(Function::unary(|x: T| -x), &[input]);
     let activation = Some(Program::new(formula, negated));
-    (Epilogue { affine: Some([scale, shift]), adds_residual: true, bounds: Some([-50.0, 90.0]), activation }, residual)
+    (
+        Epilogue {
+            affine: Some([scale, shift]),
+            adds_residual: true,
+            takes_terms: false,
+            bounds: Some([-50.0, 90.0]),
+            activation,
+        },
+        residual,
+    )
 }
 
 pub fn any_span() -> impl Strategy<Value = Span> {

@@ -50,11 +50,6 @@ impl Function {
         proto::decode("FunctionDef", self.encoded.clone())
     }
 
-    /// Those that describe the function itself, and not one call of it.
-    pub fn attrs(&self) -> Result<Attrs> {
-        Attrs::from_protos(self.decoded()?.attr.into_iter().map(|entry| (entry.key, entry.value)))
-    }
-
     /// The definition, with its maps sorted so that equal functions compare equal.
     fn canonical(&self) -> Result<FunctionDef> {
         let mut def = self.decoded()?;

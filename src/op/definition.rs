@@ -31,6 +31,8 @@ pub struct Op {
     pub forwarded_input: fn(&NodeView, usize) -> Option<usize>,
     pub is_session_constant: fn(&NodeView) -> bool,
     pub carries: Carries,
+    /// The inputs may have any shapes that broadcast together.
+    pub broadcasts: bool,
     pub widens_halves: bool,
     pub only_reshapes: bool,
     pub takes_epilogue: bool,
@@ -56,6 +58,7 @@ impl Op {
             forwarded_input: |_, _| None,
             is_session_constant: |_| false,
             carries: Carries::Nothing,
+            broadcasts: false,
             widens_halves: false,
             only_reshapes: false,
             takes_epilogue: false,
@@ -68,11 +71,16 @@ impl Op {
     /// An op with one output, which is a function of its inputs' elements after broadcasting. It fuses with its
     /// neighbours, and its formula sees half types as `f32`.
     pub const fn elementwise(name: &'static str, formula: FormulaFn) -> Self {
-        Self { formula: Some(formula), widens_halves: true, ..Self::new(name, broadcast_shape, formula_kernel) }
+        Self {
+            formula: Some(formula),
+            broadcasts: true,
+            widens_halves: true,
+            ..Self::new(name, broadcast_shape, formula_kernel)
+        }
     }
 
     pub const fn with_shape(self, shape: ShapeFn) -> Self {
-        Self { shape, ..self }
+        Self { shape, broadcasts: false, ..self }
     }
 
     pub const fn gradient(self, rule: GradientFn) -> Self {
@@ -97,7 +105,7 @@ impl Op {
     /// For an element-wise op with rules of its own: `kernel` runs it, unless `is_fusable` finds from the static
     /// facts that the formula alone is right.
     pub const fn fusable_if(self, is_fusable: fn(&NodeView) -> bool, kernel: KernelFn) -> Self {
-        Self { is_fusable, ..self.with_kernel(kernel) }
+        Self { is_fusable, broadcasts: false, ..self.with_kernel(kernel) }
     }
 
     /// `forwarded_input` gives the input that an output is equal to, if the static facts prove one.

@@ -7,7 +7,7 @@ use crate::compute::number::Number;
 use crate::error::Result;
 use crate::tensor::{DType, Dim, Dims, PartialShape, Tensor};
 
-/// Absorbs reshapes, arithmetic with a constant for each column, one residual sum, and one clamp.
+/// Absorbs reshapes, arithmetic with a constant for each column, one residual sum or changing bias, and one clamp.
 pub fn fuse_steps(nodes: &mut Slots, values: &Values, readers: &Readers) {
     for head in 0..nodes.len() {
         let Some(mut chain) = nodes[head].as_ref().and_then(|node| Chain::start(node, values)) else { continue };
@@ -38,7 +38,9 @@ pub fn fuse_activations(nodes: &mut Slots, values: &Values, readers: &Readers) {
         let can_fuse = |node: &&Node| matches!(node.work, Work::Fused(..)) || Chain::start(node, values).is_some();
         let Some(value) = nodes[head].as_ref().filter(can_fuse).map(|node| node.outputs[0]) else { continue };
         let Some(next) = readers.sole(value) else { continue };
-        let Some(mut follower) = nodes[next].take_if(|node| node.is_free()) else { continue };
+        let Some(mut follower) = nodes[next].take_if(|node| node.is_free() && node.outputs.len() == 1) else {
+            continue;
+        };
         if let Some((program, inputs)) = lone_program(&follower, values) {
             follower.inputs = inputs;
             follower.work = Work::Formula(Box::new(program));
@@ -74,6 +76,8 @@ struct Chain {
     /// Each column's factor and term.
     affine: Option<Vec<[f64; 2]>>,
     residual: Option<Value>,
+    /// Whether the residual is one value for each column.
+    takes_terms: bool,
     bounds: Option<[f64; 2]>,
     shape: Option<Dims>,
 }
@@ -85,7 +89,16 @@ impl Chain {
         let is_fusable = matches!(fact.dtype, DType::F32 | DType::F64)
             && values.view(node, call, |view| call.is(|op| (op.is_fusable)(&view)));
         let columns = fact.shape.dim(-1).get().filter(|&columns| is_fusable && columns > 0)?;
-        Some(Self { value, dtype: fact.dtype, columns, affine: None, residual: None, bounds: None, shape: None })
+        Some(Self {
+            value,
+            dtype: fact.dtype,
+            columns,
+            affine: None,
+            residual: None,
+            takes_terms: false,
+            bounds: None,
+            shape: None,
+        })
     }
 
     /// Takes `node` into the chain, if it is a step that can come next.
@@ -121,6 +134,12 @@ impl Chain {
                 self.residual = other;
                 return Some(());
             }
+            (name @ ("Add" | "AddV2" | "BiasAdd"), None)
+                if (name != "BiasAdd" || is_bias()) && self.can_take_terms(&values[other?].fact.shape, shape) =>
+            {
+                (self.affine, self.residual, self.takes_terms) = (Some(vec![[1.0, 0.0]; self.columns]), other, true);
+                return Some(());
+            }
             (name @ ("Relu" | "Relu6"), _) => {
                 self.bounds = Some([0.0, if name == "Relu" { f64::INFINITY } else { 6.0 }]);
                 return Some(());
@@ -133,6 +152,13 @@ impl Chain {
         // Combined, the constants must neither overflow nor vanish where the steps one by one would not.
         let is_tame = |value: &f64| *value == 0.0 || (1e-30..1e30).contains(&value.abs());
         after.as_flattened().iter().all(is_tame).then(|| self.affine = Some(after))
+    }
+
+    /// Whether a tensor that is not constant holds a term for each column of a result of `shape`, and can come first.
+    fn can_take_terms(&self, terms: &PartialShape, shape: &PartialShape) -> bool {
+        let columns = Dim::from(self.columns);
+        let is_row = terms.element_count() == columns && terms.dim(-1) == columns && terms.rank() <= shape.rank();
+        is_row && shape.dim(-1) == columns && self.affine.is_none() && self.residual.is_none()
     }
 
     /// Scaling a term before it is added rounds at the size of that product, even where the sum nearly cancels.
@@ -162,7 +188,13 @@ impl Chain {
             Some(pairs) => Some([side(pairs, 0)?, side(pairs, 1)?]),
             None => None,
         };
-        Ok(Epilogue { affine, adds_residual: self.residual.is_some(), bounds: self.bounds, activation: None })
+        Ok(Epilogue {
+            affine,
+            adds_residual: self.residual.is_some(),
+            takes_terms: self.takes_terms,
+            bounds: self.bounds,
+            activation: None,
+        })
     }
 }
 

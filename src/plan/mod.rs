@@ -10,6 +10,7 @@ mod ir;
 mod lower;
 mod prune;
 mod simplify;
+mod sink_broadcasts;
 mod steps;
 
 pub use self::steps::{Action, Loop, Plan, Sequence, Step, selected_block};
@@ -57,6 +58,9 @@ pub fn compile(
         }
         if rewrites == Rewrites::All {
             expand_batch_norm::expand(&mut program, graph.registry)?;
+            if sink_broadcasts::sink(&mut program, graph.registry)? {
+                prune::prune(&mut program);
+            }
             program.rewrite_blocks(fuse_padding::fuse);
             program.rewrite_blocks(fuse_epilogue::fuse_steps);
             program.rewrite_blocks(fuse_elementwise::fuse);

@@ -49,6 +49,20 @@ pub struct Step {
     pub op_type: Option<Arc<OpType>>,
 }
 
+impl Step {
+    /// The op that the step runs, or what it is instead.
+    pub fn kind(&self) -> &str {
+        match (&self.op_type, &self.action) {
+            (Some(op_type), _) => op_type.name(),
+            (_, Action::Kernel(_)) => "fused element-wise ops",
+            (_, Action::Switch) => "Switch",
+            (_, Action::Merge) => "Merge",
+            (_, Action::Branch { .. }) => "branch",
+            (_, Action::Loop(_)) => "loop",
+        }
+    }
+}
+
 pub enum Action {
     Kernel(Kernel),
     Switch,

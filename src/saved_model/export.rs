@@ -1,22 +1,18 @@
 //! Describes a session as a MetaGraph, in TensorFlow 1's form, which every loader reads.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use bytes::Bytes;
 
-use super::INIT_OP;
+use super::MAIN_OP;
 use super::saver::{Saver, State};
 use super::signature::Signature;
 use crate::error::Result;
 use crate::graph::{Graph, NodeId, Port};
-use crate::proto::collection_def::{BytesList, Kind};
+use crate::proto::collection_def::{BytesList, Kind, NodeList};
 use crate::proto::meta_graph_def::{CollectionDefEntry, MetaInfoDef, SignatureDefEntry};
 use crate::proto::saver_def::CheckpointFormatVersion;
-use crate::proto::signature_def::OutputsEntry;
-use crate::proto::{
-    AssetFileDef, CollectionDef, Message, MetaGraphDef, SavedModel, SaverDef, SignatureDef, TensorInfo, VariableDef,
-};
+use crate::proto::{AssetFileDef, CollectionDef, Message, MetaGraphDef, SavedModel, SaverDef, TensorInfo, VariableDef};
 use crate::training::Purpose;
 
 /// What a SavedModel is to hold, besides the session's state.
@@ -55,13 +51,9 @@ pub fn encode(
 ) -> Result<Vec<u8>> {
     let saver_roots = saver.iter().flat_map(|(saver, _)| [saver.save, Port::control(saver.restore)]);
     let roots = contents.roots().chain(saver_roots).chain(initializer.map(Port::control));
-    let mut signatures: BTreeMap<_, _> =
-        contents.signatures.iter().map(|each| (each.key.to_string(), each.def.clone())).collect();
-    if let Some(initializer) = initializer {
-        let info = TensorInfo { name: graph.node(initializer).name.to_string(), ..TensorInfo::default() };
-        let outputs = vec![OutputsEntry { key: INIT_OP.into(), value: Some(info) }];
-        signatures.insert(INIT_OP.into(), SignatureDef { outputs, ..SignatureDef::default() });
-    }
+    let signature = |each: &&Signature| SignatureDefEntry { key: each.key.to_string(), value: Some(each.def.clone()) };
+    let main_op = initializer
+        .map(|op| collection(MAIN_OP, Kind::NodeList(NodeList { value: vec![graph.node(op).name.to_string()] })));
     let asset = |(asset, filename): (&(Port, PathBuf), &String)| AssetFileDef {
         tensor_info: Some(TensorInfo { name: tensor_name(graph, asset.0), ..TensorInfo::default() }),
         filename: filename.clone(),
@@ -73,8 +65,12 @@ pub fn encode(
         }),
         graph_def: graph.to_pruned_graph_def(roots)?.encode_to_vec().into(),
         saver_def: saver.map(|(saver, _)| saver_def(graph, saver)),
-        collection_def: saver.map(|(saver, state)| collections(graph, saver, state)).unwrap_or_default(),
-        signature_def: signatures.into_iter().map(|(key, def)| SignatureDefEntry { key, value: Some(def) }).collect(),
+        collection_def: saver
+            .into_iter()
+            .flat_map(|(saver, state)| variable_lists(graph, saver, state))
+            .chain(main_op)
+            .collect(),
+        signature_def: contents.signatures.iter().map(signature).collect(),
         asset_file_def: contents.assets.iter().zip(assets).map(asset).collect(),
         ..MetaGraphDef::default()
     };
@@ -92,7 +88,7 @@ fn saver_def(graph: &Graph, saver: &Saver) -> SaverDef {
 }
 
 /// The lists from which Python makes its variable objects.
-fn collections(graph: &Graph, saver: &Saver, state: &[State]) -> Vec<CollectionDefEntry> {
+fn variable_lists(graph: &Graph, saver: &Saver, state: &[State]) -> [CollectionDefEntry; 2] {
     let mut lists = [("trainable_variables", Vec::<Bytes>::new()), ("variables", Vec::new())];
     for (state, &(read, restore)) in state.iter().zip(&saver.accessors) {
         let State::Variable(variable) = state else { continue };
@@ -105,9 +101,9 @@ fn collections(graph: &Graph, saver: &Saver, state: &[State]) -> Vec<CollectionD
         };
         lists[usize::from(!def.trainable)..].iter_mut().for_each(|list| list.1.push(def.encode_to_vec().into()));
     }
-    let entry = |(key, value): (&str, Vec<Bytes>)| CollectionDefEntry {
-        key: key.into(),
-        value: Some(CollectionDef { kind: Some(Kind::BytesList(BytesList { value })) }),
-    };
-    lists.into_iter().map(entry).collect()
+    lists.map(|(key, value)| collection(key, Kind::BytesList(BytesList { value })))
+}
+
+fn collection(key: &str, kind: Kind) -> CollectionDefEntry {
+    CollectionDefEntry { key: key.into(), value: Some(CollectionDef { kind: Some(kind) }) }
 }

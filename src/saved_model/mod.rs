@@ -30,6 +30,7 @@ use crate::tensor::{TString, Tensor};
 
 const GRAPH_FILE: &str = "saved_model.pb";
 const VARIABLES: &str = "variables/variables";
+const MAIN_OP: &str = "saved_model_main_op";
 const INIT_OP: &str = "__saved_model_init_op";
 
 pub struct Loaded {
@@ -166,7 +167,7 @@ fn init_op(meta: &MetaGraphDef) -> Result<Option<&str>> {
         let name = output.and_then(|entry| entry.value.as_ref()).map(|info| info.name.as_str());
         return name.map(Some).ok_or_else(|| error!(FailedPrecondition, "the signature {INIT_OP} names no op"));
     }
-    match collection(meta, "saved_model_main_op").or_else(|| collection(meta, "legacy_init_op")) {
+    match collection(meta, MAIN_OP).or_else(|| collection(meta, "legacy_init_op")) {
         None => Ok(None),
         Some(Kind::NodeList(list)) if list.value.len() == 1 => Ok(Some(&list.value[0])),
         Some(_) => Err(error!(FailedPrecondition, "a SavedModel must have exactly one main op")),

@@ -10,7 +10,7 @@ use parking_lot::{Mutex, RwLock};
 
 use self::plan_cache::{Lookup, PlanCache, Shapes};
 use crate::error::Result;
-use crate::exec::Workspace;
+use crate::exec::{Trace, Workspace};
 use crate::files::FileAccess;
 use crate::graph::{Graph, TensorName, at_node};
 use crate::op::{Fact, RunContext};
@@ -50,6 +50,8 @@ pub struct RunOptions {
     /// Replaces the session's.
     pub timeout: Option<Duration>,
     pub files: FileAccess,
+    /// Gets the time of each step.
+    pub trace: Option<Arc<Trace>>,
 }
 
 pub struct Session {
@@ -116,7 +118,7 @@ impl Session {
                 Lookup::Found(plan) => Ok(plan),
                 Lookup::Missing(shapes) => self.compile(request, feeds, shapes),
             };
-            let result = plan.and_then(|plan| workspace.run(&plan, feeds, &context, deliver));
+            let result = plan.and_then(|plan| workspace.run(&plan, feeds, &context, options.trace.as_deref(), deliver));
             self.idle.lock().workspaces.push(workspace);
             result
         })

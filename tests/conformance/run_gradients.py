@@ -23,6 +23,8 @@ from tensorflow.python.framework.ops import _gradient_registry
 
 v1 = tf.compat.v1
 STEP = 1e-6
+# TensorFlow cannot run the first, which shares the rule of TopKV2. The rule of the second is to fail.
+UNCHECKED = {"TopK", "PreventGradient"}
 # TensorFlow's own optimizer would only slow each of many small sessions.
 CONFIG = v1.ConfigProto(graph_options={"rewrite_options": {"disable_meta_optimizer": True}})
 
@@ -210,7 +212,7 @@ def main():
         except (Mismatch, TypeError, ValueError, tf.errors.OpError) as error:
             print(f"{case.name}: {error}"[:700], flush=True)
             failed += 1
-    differentiable = {name for name in _gradient_registry.list() if _gradient_registry.lookup(name)}
+    differentiable = {name for name in _gradient_registry.list() if _gradient_registry.lookup(name)} - UNCHECKED
     if arguments.only == ["*"] and (bare := sorted(registered_ops(arguments.library) & differentiable - covered)):
         print("Python differentiates these ops, but no case does:", *bare)
         failed += 1

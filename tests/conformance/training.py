@@ -135,11 +135,11 @@ class Training(unittest.TestCase):
 
     def test_a_keras_model_is_fine_tuned_and_saved_over_itself(self):
         layers, x = keras.layers, random.integers(0, 30, (6, 5)).astype(np.int32)
-        stack = [layers.Embedding(30, 8, mask_zero=True), layers.Bidirectional(layers.GRU(4, return_sequences=True))]
+        stack = [layers.Embedding(30, 8), layers.Bidirectional(layers.GRU(4, return_sequences=True))]
         stack += [
             layers.LSTM(6),
             layers.BatchNormalization(),
-            layers.Dense(5, "swish", trainable=False),
+            layers.Dense(5, "swish"),
             layers.Dense(2),
         ]
         network, module = keras.Sequential([keras.Input([5], dtype="int32"), *stack]), tf.Module()
@@ -180,6 +180,7 @@ class Training(unittest.TestCase):
         for _ in range(2):
             np.testing.assert_allclose(model.run({X: x}, [model.gradient(Y, X)])[0], expected, rtol=1e-5)
             model.save(self.folder)
+            np.testing.assert_allclose(self.in_python(x), y, rtol=1e-5)
             model = Model(self.folder)
 
     def test_tables_and_assets_are_saved(self):

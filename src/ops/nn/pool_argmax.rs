@@ -127,8 +127,7 @@ fn route<T: Ordered>(gradient: &[T], places: &[i64], windows: &Windows, counts_b
 fn gradient(setup: &Setup) -> Result<Kernel> {
     with_dtype!(setup.dtype(0), T in [reals] => pooling_kernel(setup, |pooling, inputs| {
         let (windows, [input, _, gradient]) = operands(pooling, inputs, false)?;
-        let places = argmax::<T>(input.values(), &windows)?;
-        pooling.sliding.restore_layout(route::<T>(gradient.values(), places.values(), &windows, true)?)
+        pooling.sliding.restore_layout(windows.route_to_maxima::<T>(input.values(), gradient.values())?)
     }))
 }
 

@@ -25,10 +25,10 @@ TEST(each_differentiation_gets_a_scope_of_its_own) {
   CHECK(starts_with(gradient(y, x), "gradients_1/"));
   TF_AddGradientsWithPrefix(graph, "slope", &y, 1, &x, 1, NULL, status, &found);
   CHECK(starts_with(found, "slope/"));
-  TF_AddGradientsWithPrefix(graph, "slope", &y, 1, &x, 1, NULL, status, &found);
-  CHECK_CODE(TF_INVALID_ARGUMENT);
   TF_AddGradientsWithPrefix(graph, "slo", &y, 1, &x, 1, NULL, status, &found);
   CHECK_OK();
+  TF_AddGradientsWithPrefix(graph, "slope", &y, 1, &x, 1, NULL, status, &found);
+  CHECK_CODE(TF_INVALID_ARGUMENT);
 }
 
 TEST(a_stopped_gradient_is_null) {
@@ -55,7 +55,7 @@ TEST(a_consumer_that_leads_elsewhere_is_ignored) {
   TF_SetAttrType(description, "dtype", TF_FLOAT);
   TF_SetAttrShape(description, "shape", SCALAR);
   TF_Output weight = finish(description), set = OP("Assign", weight, number(4));
-  TF_Output slope = gradient(OP("Square", weight), weight);
+  TF_Output slope = gradient(OP("Square", OP("Identity", weight)), weight);
   TF_Session *session = new_session();
   run_target(session, set.oper, NO_FEED);
   CHECK_EQUAL(fetch_float(session, slope, NO_FEED), 8);

@@ -1,7 +1,10 @@
 //! Runs a plan on the caller's thread. Kernels share their own work with the pool.
 
-use std::time::Duration;
+mod trace;
 
+use std::time::{Duration, Instant};
+
+pub use self::trace::{CPU, Trace};
 use crate::error::{Code, Error, Result};
 use crate::graph::at_node;
 use crate::op::{Inputs, Operand, RunContext};
@@ -19,12 +22,19 @@ pub struct Workspace {
 
 impl Workspace {
     /// Passes each of the plan's results to `deliver`.
-    pub fn run(&mut self, plan: &Plan, feeds: &[&Tensor], run: &RunContext, deliver: impl FnMut(Tensor)) -> Result<()> {
+    pub fn run(
+        &mut self,
+        plan: &Plan,
+        feeds: &[&Tensor],
+        run: &RunContext,
+        trace: Option<&Trace>,
+        deliver: impl FnMut(Tensor),
+    ) -> Result<()> {
         if self.slots.len() < plan.slot_count {
             self.slots.resize(plan.slot_count, None);
         }
         let mut executor =
-            Executor { slots: &mut self.slots, staged: &mut self.staged, constants: &plan.constants, run };
+            Executor { slots: &mut self.slots, staged: &mut self.staged, constants: &plan.constants, run, trace };
         self.recycler.during(|| {
             for (slot, &feed) in plan.feeds.iter().zip(feeds) {
                 if let Some(slot) = slot {
@@ -47,6 +57,7 @@ struct Executor<'a> {
     staged: &'a mut Vec<Tensor>,
     constants: &'a [Tensor],
     run: &'a RunContext<'a>,
+    trace: Option<&'a Trace>,
 }
 
 impl Executor<'_> {
@@ -150,9 +161,20 @@ impl Executor<'_> {
     fn step(&mut self, step: &Step) -> Result<()> {
         self.run.check()?;
         match &step.action {
-            Action::Kernel(kernel) if step.guards.is_empty() && step.token.is_none() => self.call(kernel, step),
-            _ => self.control_step(step),
+            Action::Kernel(kernel) if step.guards.is_empty() && step.token.is_none() && self.trace.is_none() => {
+                self.call(kernel, step)
+            }
+            _ => self.watched_step(step),
         }
+    }
+
+    #[inline(never)]
+    fn watched_step(&mut self, step: &Step) -> Result<()> {
+        let Some(trace) = self.trace else { return self.control_step(step) };
+        let start = Instant::now();
+        self.control_step(step)?;
+        trace.record(step, start, step.outputs.iter().map(|&slot| self.slots[slot as usize].as_ref()));
+        Ok(())
     }
 
     #[inline]
@@ -166,7 +188,6 @@ impl Executor<'_> {
     }
 
     /// A step that may be dead, or that chooses what runs next.
-    #[inline(never)]
     fn control_step(&mut self, step: &Step) -> Result<()> {
         self.release(&step.outputs);
         self.release(step.token.as_slice());
@@ -231,14 +252,6 @@ fn dead_value() -> Error {
 /// Names the step's node in an error, unless a nested step has done so.
 #[cold]
 fn locate(error: Error, step: &Step) -> Error {
-    let op = match (&step.op_type, &step.action) {
-        (_, Action::Branch { .. } | Action::Loop(_)) if error.message().starts_with("node '") => return error,
-        (Some(op_type), _) => op_type.name(),
-        (_, Action::Kernel(_)) => "fused element-wise ops",
-        (_, Action::Switch) => "Switch",
-        (_, Action::Merge) => "Merge",
-        (_, Action::Branch { .. }) => "branch",
-        (_, Action::Loop(_)) => "loop",
-    };
-    at_node(error, &step.name, op)
+    let nests = matches!(step.action, Action::Branch { .. } | Action::Loop(_));
+    if nests && error.message().starts_with("node '") { error } else { at_node(error, &step.name, step.kind()) }
 }
