@@ -13,6 +13,7 @@ mod attributes;
 mod boundary;
 mod buffer;
 mod description;
+mod function;
 mod gradients;
 mod graph;
 mod import;

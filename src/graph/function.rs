@@ -10,7 +10,9 @@ use super::{Graph, NodeId, Port, Shapes};
 use crate::error::{Result, suggestions};
 use crate::op::{Argument, Attrs, Fact, FunctionRef, OpType, Registry, Signature};
 use crate::proto::attr_value::Value;
-use crate::proto::{self, FunctionDef, FunctionDefLibrary, FunctionHeader, GradientDef, NodeDef, RegisteredGradient};
+use crate::proto::{
+    self, FunctionDef, FunctionDefLibrary, FunctionHeader, GradientDef, Message, NodeDef, RegisteredGradient,
+};
 use crate::tensor::PartialShape;
 
 /// The attribute by which a node asks for another gradient than its op's.
@@ -46,8 +48,24 @@ impl Function {
         self.encoded.len()
     }
 
-    fn decoded(&self) -> Result<FunctionDef> {
+    pub fn decoded(&self) -> Result<FunctionDef> {
         proto::decode("FunctionDef", self.encoded.clone())
+    }
+
+    /// One of the attributes that describe the function itself, and not a call of it.
+    pub fn attr(&self, name: &str) -> Result<proto::AttrValue> {
+        let found = self.decoded()?.attr.into_iter().rfind(|entry| entry.key == name);
+        Ok(found
+            .ok_or_else(|| invalid!("function '{}' has no attribute '{name}'", self.name()))?
+            .value
+            .unwrap_or_default())
+    }
+
+    pub fn with_attr(&self, name: &str, value: proto::AttrValue) -> Result<Self> {
+        let mut def = self.decoded()?;
+        def.attr.retain(|entry| entry.key != name);
+        def.attr.push(proto::function_def::AttrEntry { key: name.into(), value: Some(value) });
+        Ok(Self { op_type: self.op_type.clone(), encoded: def.encode_to_vec().into() })
     }
 
     /// The definition, with its maps sorted so that equal functions compare equal.
@@ -134,6 +152,24 @@ impl Function {
 }
 
 impl Graph {
+    /// Adds a function, and perhaps the one that is its gradient; or neither.
+    pub fn add_function(&mut self, function: &Arc<Function>, gradient: Option<&Arc<Function>>) -> Result<()> {
+        let link = |gradient: &Arc<Function>| GradientDef {
+            function_name: function.name().into(),
+            gradient_func: gradient.name().into(),
+        };
+        let functions = [function].into_iter().chain(gradient).map(|each| each.encoded.clone()).collect();
+        let added = FunctionDefLibrary {
+            function: functions,
+            gradient: gradient.map(link).into_iter().collect(),
+            registered_gradients: Vec::new(),
+        };
+        match gradient {
+            None => Arc::make_mut(&mut self.library).add(function.clone(), self.registry),
+            Some(_) => self.transaction(|graph| Arc::make_mut(&mut graph.library).extend(added, graph.registry)),
+        }
+    }
+
     /// The outputs that a function body means by `node`, `node:argument` or `node:argument:index`.
     pub(super) fn select_outputs(&self, id: NodeId, selector: &str) -> Result<impl Iterator<Item = Port> + use<>> {
         let node = self.node(id);

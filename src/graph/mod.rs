@@ -26,7 +26,7 @@ pub use self::function::{Body, Function, GRADIENT_OP_TYPE, Library};
 pub use self::import::{ImportOptions, Imported};
 pub use self::name::{Name, TensorName, check_node_name};
 pub use self::order::topological_order;
-pub use self::to_function::{Outline, identifier};
+pub use self::to_function::{Declaration, Outline, identifier};
 pub use self::while_loop::{LoopPart, while_attrs};
 pub use self::writer::Writer;
 use crate::error::{Error, Result, suggestions};

@@ -12,7 +12,7 @@ use crate::proto::function_def::{ControlRetEntry, RetEntry};
 use crate::proto::op_def::ArgDef;
 use crate::proto::{FunctionDef, Message, NodeDef, OpDef};
 
-/// The ends of a function in a graph. Its body is what the results and the effects need, short of the arguments.
+/// The ends of a function in a graph.
 #[derive(Clone, Copy)]
 pub struct Outline<'a> {
     pub arguments: &'a [Port],
@@ -20,13 +20,80 @@ pub struct Outline<'a> {
     pub effects: &'a [NodeId],
 }
 
+/// How a function presents itself. Where there are no names, they come from the nodes'.
+#[derive(Default)]
+pub struct Declaration {
+    pub name: String,
+    /// A hash of the definition in the name keeps any two different functions apart.
+    pub appends_hash: bool,
+    pub description: String,
+    pub result_names: Option<Vec<String>>,
+    pub effect_names: Option<Vec<String>>,
+}
+
 impl Graph {
-    /// The function's name is `stem` and a hash of its definition, so no two different functions share one.
+    /// A function of what the results and the effects need. Its name starts like `stem`.
     pub fn to_function(&self, stem: &str, outline: Outline) -> Result<Arc<Function>> {
-        let mut def = self.to_function_def(outline)?;
-        let name = format!("{}_{:016x}", identifier(stem), fingerprint(&def.encode_to_vec()));
-        def.signature.get_or_insert_default().name = name;
-        Function::decode(def.encode_to_vec().into()).map(Arc::new)
+        let positions = self.argument_positions(outline.arguments);
+        let roots = outline.results.iter().copied().chain(outline.effects.iter().copied().map(Port::control));
+        let declaration = Declaration { name: identifier(stem), appends_hash: true, ..Declaration::default() };
+        self.encode_function(declaration, outline, &self.ancestors(roots, |port| positions.contains_key(&port)))
+    }
+
+    /// A function of `body`, or if there is none of all the nodes but the arguments'.
+    pub fn declare_function(
+        &self,
+        declaration: Declaration,
+        outline: Outline,
+        body: Option<Vec<NodeId>>,
+    ) -> Result<Arc<Function>> {
+        let (positions, name) = (self.argument_positions(outline.arguments), |port: &Port| &self.node(port.node).name);
+        for port in outline.arguments.iter().chain(outline.results) {
+            require!(
+                !self.fact(*port)?.dtype.is_ref(),
+                "a function cannot take or return '{}', a reference",
+                name(port)
+            )?;
+        }
+        let mut seen = HashSet::default();
+        outline
+            .arguments
+            .iter()
+            .try_for_each(|port| require!(seen.insert(port), "'{}' is among the inputs twice", name(port)))?;
+        let body = match body {
+            Some(body) => body,
+            None => {
+                let shared = outline.arguments.iter().find(|port| self.node(port.node).outputs.len() > 1);
+                shared.map_or(Ok(()), |port| {
+                    Err(invalid!("'{}' has several outputs, so the body's operations must be listed", name(port)))
+                })?;
+                (0..self.nodes.len() as NodeId)
+                    .filter(|&node| !positions.contains_key(&Port { node, index: 0 }))
+                    .collect()
+            }
+        };
+        let inside: HashSet<_> = body.iter().collect();
+        let read = body.iter().flat_map(|&id| self.node(id).sources().map(|edge| edge.0));
+        for port in
+            read.chain(outline.results.iter().copied()).chain(outline.effects.iter().copied().map(Port::control))
+        {
+            let is_known = inside.contains(&port.node) || positions.contains_key(&port);
+            require!(
+                is_known,
+                "the function needs '{}', which is neither in its body nor among its inputs",
+                name(&port)
+            )?;
+        }
+        self.encode_function(declaration, outline, &body)
+    }
+
+    /// Waiting for a node that has no inputs, such as a placeholder, is waiting for the argument that it stands for.
+    fn argument_positions(&self, arguments: &[Port]) -> HashMap<Port, usize> {
+        let placeholders = arguments.iter().zip(0..).filter(|(port, _)| self.node(port.node).inputs.is_empty());
+        placeholders
+            .map(|(port, position)| (Port::control(port.node), position))
+            .chain(arguments.iter().copied().zip(0..))
+            .collect()
     }
 
     /// The nodes that `roots` need, in the graph's order, short of the outputs for which `is_given` holds.
@@ -40,25 +107,33 @@ impl Graph {
         (0..).zip(is_needed).filter_map(|(id, is_needed)| is_needed.then_some(id)).collect()
     }
 
-    fn to_function_def(&self, Outline { arguments, results, effects }: Outline) -> Result<FunctionDef> {
-        // Waiting for a placeholder is waiting for the argument that it stands for.
-        let mut positions: HashMap<Port, usize> = arguments.iter().copied().zip(0..).collect();
-        let placeholders = arguments.iter().zip(0..).filter(|(port, _)| self.node(port.node).inputs.is_empty());
-        positions.extend(placeholders.map(|(port, position)| (Port::control(port.node), position)));
-        let roots = results.iter().copied().chain(effects.iter().copied().map(Port::control));
-        let body = self.ancestors(roots, |port| positions.contains_key(&port));
+    fn encode_function(&self, declaration: Declaration, outline: Outline, body: &[NodeId]) -> Result<Arc<Function>> {
+        let mut def = self.to_function_def(&declaration, outline, body)?;
+        let hash = declaration.appends_hash.then(|| format!("_{:016x}", fingerprint(&def.encode_to_vec())));
+        let signature = def.signature.get_or_insert_default();
+        (signature.name, signature.description) =
+            (declaration.name + &hash.unwrap_or_default(), declaration.description);
+        Function::decode(def.encode_to_vec().into()).map(Arc::new)
+    }
 
-        let mut taken: HashSet<String> = body.iter().map(|&id| self.node(id).name.to_string()).collect();
-        let mut describe = |port: Port, stem: &str| -> Result<ArgDef> {
-            let mut name = identifier(stem);
-            while !taken.insert(name.clone()) {
+    fn to_function_def(&self, declaration: &Declaration, outline: Outline, body: &[NodeId]) -> Result<FunctionDef> {
+        let (Outline { arguments, results, effects }, positions) =
+            (outline, self.argument_positions(outline.arguments));
+        let given_names = declaration.result_names.iter().flatten().cloned();
+        let mut taken: HashSet<String> =
+            body.iter().map(|&id| self.node(id).name.to_string()).chain(given_names).collect();
+        let mut describe = |port: Port, given: Option<&String>| -> Result<ArgDef> {
+            let mut name = given.cloned().unwrap_or_else(|| identifier(&self.node(port.node).name));
+            while given.is_none() && !taken.insert(name.clone()) {
                 name = format!("{name}_{}", taken.len());
             }
             Ok(ArgDef { name, r#type: self.fact(port)?.dtype.base().0, ..ArgDef::default() })
         };
-        let input_arg: Vec<_> =
-            arguments.iter().map(|&port| describe(port, &self.node(port.node).name)).collect::<Result<_>>()?;
-        let output_arg: Vec<_> = results.iter().map(|&port| describe(port, "output")).collect::<Result<_>>()?;
+        let input_arg: Vec<_> = arguments.iter().map(|&port| describe(port, None)).collect::<Result<_>>()?;
+        let output = |(index, &port)| {
+            describe(port, declaration.result_names.as_ref().and_then(|names| names.get::<usize>(index)))
+        };
+        let output_arg: Vec<_> = results.iter().enumerate().map(output).collect::<Result<_>>()?;
         let spell = |port: Port| {
             let node = self.node(port.node);
             let mut outputs = Argument::ranges(&node.op.signature.outputs, &node.attrs);
@@ -75,13 +150,14 @@ impl Graph {
             let node = self.node(id);
             Ok(NodeDef { input: node.sources().map(|edge| spell(edge.0)).collect(), ..self.to_node_def(node)? })
         };
-        let control_output: Vec<_> = effects.iter().map(|&id| self.node(id).name.to_string()).collect();
+        let effect_nodes = Vec::from_iter(effects.iter().map(|&id| self.node(id).name.to_string()));
+        let control_output = declaration.effect_names.clone().unwrap_or_else(|| effect_nodes.clone());
         let returned = |(output, &port): (&ArgDef, _)| RetEntry { key: output.name.clone(), value: spell(port) };
-        let awaited = |name: &String| ControlRetEntry { key: name.clone(), value: name.clone() };
+        let awaited = |(name, node): (&String, String)| ControlRetEntry { key: name.clone(), value: node };
         Ok(FunctionDef {
             node_def: body.iter().map(node_def).collect::<Result<_>>()?,
             ret: output_arg.iter().zip(results).map(returned).collect(),
-            control_ret: control_output.iter().map(awaited).collect(),
+            control_ret: control_output.iter().zip(effect_nodes).map(awaited).collect(),
             signature: Some(OpDef {
                 is_stateful: body.iter().any(|&id| self.node(id).op.signature.def.is_stateful),
                 input_arg,
