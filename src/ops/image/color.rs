@@ -1,5 +1,6 @@
 //! Colour spaces, and adjustments of hue, saturation and contrast.
 
+use super::gradients;
 use super::resample::to_floats;
 use crate::compute::elementwise::{Formula, Function, Program};
 use crate::compute::number::Real;
@@ -15,17 +16,19 @@ pub const OPS: &[Op] = &[
             kernel(|inputs| convert::<T>(&inputs[0], to_hsv))
         })
     })
-    .widening_halves(true),
+    .widening_halves(true)
+    .gradient(gradients::to_hsv),
     Op::new("HSVToRGB", triples_shape, |setup| {
         with_dtype!(setup.dtype(0), T in [floats] => {
             kernel(|inputs| convert::<T>(&inputs[0], to_rgb))
         })
     })
-    .widening_halves(true),
+    .widening_halves(true)
+    .stopping_gradients(),
     Op::new("AdjustHue", adjusted_shape, |_| kernel(|inputs| adjust_hue(inputs))).widening_halves(true),
     Op::new("AdjustSaturation", adjusted_shape, |_| kernel(|inputs| adjust_saturation(inputs))).widening_halves(true),
     Op::new("AdjustContrast", adjusted_shape, adjust_contrast),
-    Op::new("AdjustContrastv2", adjusted_shape, adjust_contrast).widening_halves(true),
+    Op::new("AdjustContrastv2", adjusted_shape, adjust_contrast).widening_halves(true).gradient(gradients::contrast),
 ];
 
 fn triples_shape(node: &mut Inference) -> Result<()> {

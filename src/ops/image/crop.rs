@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::gradients;
 use super::resample::{add_scaled, from_floats, resized_shape, size_of, to_floats};
 use crate::compute::rows::positions;
 use crate::error::{Code, Result};
@@ -10,9 +11,13 @@ use crate::pool;
 use crate::tensor::{DType, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::new("CropAndResize", crop_shape, crop).widening_halves(true),
-    Op::new("CropAndResizeGradImage", images_shape, images_gradient).widening_halves(true),
-    Op::new("CropAndResizeGradBoxes", |node| node.set(0, node.shape(2)), boxes_gradient).widening_halves(true),
+    Op::new("CropAndResize", crop_shape, crop).widening_halves(true).gradient(gradients::crop),
+    Op::new("CropAndResizeGradImage", images_shape, images_gradient)
+        .widening_halves(true)
+        .gradient(gradients::crop_images_gradient),
+    Op::new("CropAndResizeGradBoxes", |node| node.set(0, node.shape(2)), boxes_gradient)
+        .widening_halves(true)
+        .gradient(gradients::crop_boxes_gradient),
 ];
 
 fn crop_shape(node: &mut Inference) -> Result<()> {

@@ -8,7 +8,7 @@ use crate::op::{Inference, Kernel, Op, Setup, kernel};
 use crate::tensor::Tensor;
 
 pub const OPS: &[Op] = &[
-    Op::new("ExtractGlimpse", glimpse_shape, glimpse).varying(),
+    Op::new("ExtractGlimpse", glimpse_shape, glimpse).varying().stopping_gradients(),
     Op::new("ExtractGlimpseV2", glimpse_shape, glimpse).varying(),
 ];
 

@@ -6,6 +6,7 @@ mod crop;
 mod decode;
 mod encode;
 mod glimpse;
+mod gradients;
 mod resample;
 mod resize;
 mod suppression;

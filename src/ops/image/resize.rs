@@ -2,6 +2,7 @@
 
 use std::f32::consts::PI;
 
+use super::gradients;
 use super::resample::{Tap, Weights, from_floats, resample, resized_shape, size_of};
 use crate::compute::rows::{Fold, Routes, scratch};
 use crate::error::Result;
@@ -10,15 +11,22 @@ use crate::ops::array::gather::gather;
 use crate::tensor::{DType, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::new("ResizeBilinear", resize_shape, resize).widening_halves(true),
-    Op::new("ResizeBicubic", resize_shape, resize).widening_halves(true),
+    Op::new("ResizeBilinear", resize_shape, resize).widening_halves(true).gradient(gradients::bilinear),
+    Op::new("ResizeBicubic", resize_shape, resize).widening_halves(true).gradient(gradients::bicubic),
     Op::new("ResizeArea", resize_shape, resize).widening_halves(true),
-    Op::new("ScaleAndTranslate", resize_shape, resize).widening_halves(true),
-    Op::new("ResizeBilinearGrad", original_shape, gradient).widening_halves(true),
-    Op::new("ResizeBicubicGrad", original_shape, gradient),
-    Op::new("ScaleAndTranslateGrad", original_shape, gradient),
-    Op::new("ResizeNearestNeighbor", resize_shape, nearest),
-    Op::new("ResizeNearestNeighborGrad", resize_shape, nearest_gradient).widening_halves(true),
+    Op::new("ScaleAndTranslate", resize_shape, resize).widening_halves(true).gradient(gradients::scale_and_translate),
+    Op::new("ResizeBilinearGrad", original_shape, gradient)
+        .widening_halves(true)
+        .gradient(|node| gradients::resized_back(node, "ResizeBilinear")),
+    Op::new("ResizeBicubicGrad", original_shape, gradient)
+        .gradient(|node| gradients::resized_back(node, "ResizeBicubic")),
+    Op::new("ScaleAndTranslateGrad", original_shape, gradient)
+        .gradient(|node| gradients::resized_back(node, "ScaleAndTranslate")),
+    Op::new("ResizeNearestNeighbor", resize_shape, nearest)
+        .gradient(|node| gradients::resized_back(node, "ResizeNearestNeighborGrad")),
+    Op::new("ResizeNearestNeighborGrad", resize_shape, nearest_gradient)
+        .widening_halves(true)
+        .gradient(|node| gradients::resized_back(node, "ResizeNearestNeighbor")),
 ];
 
 fn resize_shape(node: &mut Inference) -> Result<()> {

@@ -1,13 +1,19 @@
 //! Projective transforms: each pixel of the output is read from where a 3 × 3 matrix sends it.
 
 use super::crop::blend;
+use super::gradients;
 use super::resample::{from_floats, resized_shape, size_of, to_floats};
 use crate::error::Result;
 use crate::op::{Kernel, Op, Setup, kernel};
 use crate::pool;
 use crate::tensor::Tensor;
 
-pub const OPS: &[Op] = &[projective("ImageProjectiveTransformV2"), projective("ImageProjectiveTransformV3")];
+pub const OPS: &[Op] = &[
+    projective("ImageProjectiveTransformV2")
+        .gradient(|node| gradients::warped_back(node, "ImageProjectiveTransformV2")),
+    projective("ImageProjectiveTransformV3")
+        .gradient(|node| gradients::warped_back(node, "ImageProjectiveTransformV3")),
+];
 
 const fn projective(name: &'static str) -> Op {
     Op::new(name, |node| node.set(0, resized_shape(node, 2)?), transform).widening_halves(true)

@@ -4,6 +4,7 @@ use faer::{Mat, MatRef};
 use smallvec::SmallVec;
 
 use super::batch::{Scalar, map_matrices, sides, square_side, static_parts, static_square};
+use super::decompose_gradients as gradients;
 use super::eigen::self_adjoint_eigen;
 use super::elimination::{Lu, cholesky_factor};
 use super::singular::singular;
@@ -20,13 +21,15 @@ macro_rules! matrix_op {
 pub(super) use matrix_op;
 
 pub const OPS: &[Op] = &[
-    matrix_op!("Cholesky", square_shape, cholesky),
+    matrix_op!("Cholesky", square_shape, cholesky).gradient(gradients::cholesky),
     matrix_op!("Lu", lu_shape, lu),
-    matrix_op!("MatrixDeterminant", |node| node.set_all(static_square(node.shape(0))?.0), determinant),
-    matrix_op!("LogMatrixDeterminant", |node| node.set_all(static_square(node.shape(0))?.0), log_determinant),
-    matrix_op!("Qr", qr_shape, qr),
-    matrix_op!("SelfAdjointEigV2", eigen_shape, eigen),
-    matrix_op!("Svd", svd_shape, svd),
+    matrix_op!("MatrixDeterminant", |node| node.set_all(static_square(node.shape(0))?.0), determinant)
+        .gradient(gradients::determinant),
+    matrix_op!("LogMatrixDeterminant", |node| node.set_all(static_square(node.shape(0))?.0), log_determinant)
+        .gradient(gradients::log_determinant),
+    matrix_op!("Qr", qr_shape, qr).gradient(gradients::qr),
+    matrix_op!("SelfAdjointEigV2", eigen_shape, eigen).gradient(gradients::eigen),
+    matrix_op!("Svd", svd_shape, svd).gradient(gradients::svd),
 ];
 
 pub fn square_shape(node: &mut Inference) -> Result<()> {

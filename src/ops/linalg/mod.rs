@@ -2,10 +2,13 @@
 
 mod batch;
 mod decompose;
+mod decompose_gradients;
 mod eigen;
 mod elimination;
+mod matrices;
 mod singular;
 mod solve;
+mod solve_gradients;
 mod square_root;
 mod tridiagonal;
 

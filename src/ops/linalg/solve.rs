@@ -7,15 +7,16 @@ use super::batch::{Scalar, broadcast_batches, map_matrices, sides, square_side, 
 use super::decompose::{matrix_op, square_shape};
 use super::elimination::Lu;
 use super::singular::singular;
+use super::solve_gradients as gradients;
 use crate::error::Result;
 use crate::op::{Inference, Kernel, Op, Setup, kernel};
 use crate::tensor::Tensor;
 
 pub const OPS: &[Op] = &[
-    matrix_op!("MatrixInverse", square_shape, inverse),
-    matrix_op!("MatrixSolve", solve_shape, solve),
-    matrix_op!("MatrixTriangularSolve", solve_shape, triangular_solve),
-    matrix_op!("MatrixSolveLs", solve_shape, least_squares),
+    matrix_op!("MatrixInverse", square_shape, inverse).gradient(gradients::inverse),
+    matrix_op!("MatrixSolve", solve_shape, solve).gradient(gradients::solve),
+    matrix_op!("MatrixTriangularSolve", solve_shape, triangular_solve).gradient(gradients::triangular_solve),
+    matrix_op!("MatrixSolveLs", solve_shape, least_squares).gradient(gradients::least_squares),
 ];
 
 fn solve_shape(node: &mut Inference) -> Result<()> {

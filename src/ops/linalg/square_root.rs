@@ -9,11 +9,12 @@ use faer::{Mat, MatMut, MatRef};
 use super::batch::{Scalar, map_matrices, square_side};
 use super::decompose::{matrix_op, square_shape};
 use super::eigen::self_adjoint_eigen;
+use super::solve_gradients as gradients;
 use crate::error::Result;
 use crate::op::{Kernel, Op, Setup, kernel};
 use crate::tensor::Complex64;
 
-pub const OPS: &[Op] = &[matrix_op!("MatrixSquareRoot", square_shape, square_root)];
+pub const OPS: &[Op] = &[matrix_op!("MatrixSquareRoot", square_shape, square_root).gradient(gradients::square_root)];
 
 /// A real matrix without a real root gives NaNs.
 fn square_root<T: Scalar>(_: &Setup) -> Result<Kernel> {

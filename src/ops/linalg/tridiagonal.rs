@@ -4,13 +4,14 @@ use faer::{MatMut, MatRef};
 
 use super::batch::{Scalar, elements, elements_mut, map_matrices, sides, static_parts};
 use super::decompose::matrix_op;
+use super::solve_gradients as gradients;
 use crate::compute::reduce::accumulate;
 use crate::error::Result;
 use crate::op::{Inference, Kernel, Op, Setup, kernel};
 
 pub const OPS: &[Op] = &[
-    matrix_op!("TridiagonalMatMul", |node| checked_shape(node, 1), multiply),
-    matrix_op!("TridiagonalSolve", |node| checked_shape(node, 3), solve),
+    matrix_op!("TridiagonalMatMul", |node| checked_shape(node, 1), multiply).gradient(gradients::tridiagonal_product),
+    matrix_op!("TridiagonalSolve", |node| checked_shape(node, 3), solve).gradient(gradients::tridiagonal_solve),
 ];
 
 /// The last input's shape, where each other input is `rows` diagonals.

@@ -1,5 +1,6 @@
 //! Ops that make ragged tensors out of ranges, and out of the rows of others.
 
+use super::gradients;
 use super::splits::{Ragged, Splits, uniform_levels};
 use crate::compute::rows::{positions, scratch, take};
 use crate::error::Result;
@@ -14,8 +15,9 @@ pub const OPS: &[Op] = &[
         range_shape,
         |setup| with_dtype!(setup.dtype(0), T in [floats, i32, i64] => range::<T>(setup)),
     )
-    .widening_halves(true),
-    Op::new("RaggedGather", gather_shape, gather),
+    .widening_halves(true)
+    .stopping_gradients(),
+    Op::new("RaggedGather", gather_shape, gather).gradient(gradients::gather),
 ];
 
 /// The shape of the splits. The bounds are vectors of one length, or scalars that serve every row.

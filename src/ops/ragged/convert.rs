@@ -1,5 +1,6 @@
 //! Conversions of ragged tensors to sparse and dense ones.
 
+use super::gradients;
 use super::splits::{Ragged, Splits, uniform_levels};
 use crate::compute::rows::{NOWHERE, filled, indices, put, scratch};
 use crate::error::Result;
@@ -8,8 +9,8 @@ use crate::ops::shapes::{concrete, row_shape, scalar_size, with_size};
 use crate::tensor::{DType, Dim, Dims, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::new("RaggedTensorToSparse", to_sparse_shape, to_sparse),
-    Op::new("RaggedTensorToTensor", to_tensor_shape, to_tensor),
+    Op::new("RaggedTensorToSparse", to_sparse_shape, to_sparse).gradient(gradients::to_sparse),
+    Op::new("RaggedTensorToTensor", to_tensor_shape, to_tensor).gradient(gradients::to_tensor),
 ];
 
 fn to_sparse_shape(node: &mut Inference) -> Result<()> {

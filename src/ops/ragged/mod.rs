@@ -2,6 +2,7 @@
 
 mod build;
 mod convert;
+mod gradients;
 mod splits;
 mod variant;
 

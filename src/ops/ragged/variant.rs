@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::gradients;
 use super::splits::{Ragged, Splits, uniform_levels};
 use crate::compute::copy::join;
 use crate::error::Result;
@@ -10,9 +11,10 @@ use crate::ops::shapes::with_size;
 use crate::tensor::{DType, Dim, Dims, Object, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::new("RaggedTensorToVariant", encode_shape, encode),
-    Op::new("RaggedTensorFromVariant", decode_shape, decode),
-    Op::new("RaggedTensorToVariantGradient", |node| node.set(0, node.shape_in(2, "the values' shape")?), gradient),
+    Op::new("RaggedTensorToVariant", encode_shape, encode).gradient(gradients::encode),
+    Op::new("RaggedTensorFromVariant", decode_shape, decode).gradient(gradients::decode),
+    Op::new("RaggedTensorToVariantGradient", |node| node.set(0, node.shape_in(2, "the values' shape")?), gradient)
+        .gradient(gradients::encode_gradient),
 ];
 
 fn wrapped(ragged: Ragged) -> Object {
@@ -123,7 +125,8 @@ fn gradient(setup: &Setup) -> Result<Kernel> {
     kernel(move |inputs| {
         let (gradients, shape) = (inputs[0].values::<Object>(), inputs[2].to_dims("the values' shape")?);
         let (mut output, width) = (Tensor::zeros(dtype, &shape)?, shape.iter().skip(1).product::<usize>());
-        let splits = (inputs[0].rank() > 0 && !inputs[1].is_empty()).then(|| Splits::new(&inputs[1])).transpose()?;
+        // For values that are not ragged, Python passes a scalar in place of the splits.
+        let splits = (inputs[0].rank() > 0 && inputs[1].len() > 1).then(|| Splits::new(&inputs[1])).transpose()?;
         let (mut lengths, mut start) =
             (splits.iter().flat_map(Splits::iter).map(|rows| rows.len().saturating_mul(width)), 0usize);
         for gradient in gradients {

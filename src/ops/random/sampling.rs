@@ -13,7 +13,7 @@ use crate::ops::shapes::unchanged;
 use crate::tensor::{DType, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::new("RandomShuffle", unchanged, shuffle),
+    Op::new("RandomShuffle", unchanged, shuffle).stopping_gradients(),
     Op::new("StatelessShuffle", unchanged, shuffle),
     Op::new("Multinomial", multinomial_shape, multinomial).widening_halves(true),
     Op::new("StatelessMultinomial", multinomial_shape, multinomial).widening_halves(true),

@@ -14,23 +14,23 @@ use crate::compute::grid::strides_of;
 use crate::compute::number::Real;
 use crate::compute::rows::scratch;
 use crate::error::Result;
-use crate::op::{Inference, Kernel, Op, Setup, kernel};
+use crate::op::{Backward, Expr, Inference, Kernel, Op, Setup, kernel};
 use crate::ops::shapes::around;
 use crate::pool::{self, Shared};
 use crate::tensor::{DType, Dim, Dims, Element, PartialShape, Tensor, dims_from};
 
 pub const OPS: &[Op] = &[
-    fft("FFT"),
-    fft("FFT2D"),
-    fft("FFT3D"),
-    fft("IFFT"),
-    fft("IFFT2D"),
-    fft("IFFT3D"),
-    fft("RFFT"),
-    fft("RFFT2D"),
+    fft("FFT").gradient(|node| gradient(node, "IFFT")),
+    fft("FFT2D").gradient(|node| gradient(node, "IFFT2D")),
+    fft("FFT3D").gradient(|node| gradient(node, "IFFT3D")),
+    fft("IFFT").gradient(|node| gradient(node, "FFT")),
+    fft("IFFT2D").gradient(|node| gradient(node, "FFT2D")),
+    fft("IFFT3D").gradient(|node| gradient(node, "FFT3D")),
+    fft("RFFT").gradient(|node| gradient(node, "IRFFT")),
+    fft("RFFT2D").gradient(|node| gradient(node, "IRFFT2D")),
     fft("RFFT3D"),
-    fft("IRFFT"),
-    fft("IRFFT2D"),
+    fft("IRFFT").gradient(|node| gradient(node, "RFFT")),
+    fft("IRFFT2D").gradient(|node| gradient(node, "RFFT2D")),
     fft("IRFFT3D"),
 ];
 
@@ -102,6 +102,36 @@ fn fft_kernel(setup: &Setup) -> Result<Kernel> {
         (DType::COMPLEX128, DType::F64 | DType::INVALID) => typed::<f64>(Form::of(setup.op)),
         (complex, real) => Err(error!(Unimplemented, "{real} does not go with {complex}")),
     }
+}
+
+/// A transform's adjoint is its `inverse`, but for a factor.
+fn gradient(node: &Backward, inverse: &'static str) -> Result<()> {
+    let (form, input, output, grad) = (Form::of(node.forward.op), node.input(0), node.output(0), node.grad());
+    let complex: DType = node.attr("Tcomplex")?;
+    let real = if complex == DType::COMPLEX64 { DType::F32 } else { DType::F64 };
+    let lengths = if form.is_real { node.input(1) } else { input.shape().starting_at(-(form.axes as i64)) };
+    let mut factor = lengths.cast(real).product();
+    if form.is_real {
+        // Each bin but those that are their own mirror images stands for two.
+        let bins = node.range(if form.is_inverse { lengths.at(-1).op("FloorDiv", 2) + 1 } else { output.dim(-1) });
+        factor = bins.equal(0).op("LogicalOr", (bins * 2).equal(lengths.at(-1))).select(factor, factor * 0.5);
+    }
+    let factor = if form.is_inverse { 1.0 / factor } else { factor }.cast(complex);
+    node.give(match (form.is_real, form.is_inverse) {
+        (false, _) => node.sibling(inverse, grad) * factor,
+        (true, false) => shaped_like(node.sibling(inverse, [grad * factor, lengths]), input),
+        (true, true) => shaped_like(node.sibling(inverse, [grad, lengths]) * factor, input),
+    })
+}
+
+/// A gradient cut, or padded with zeros, to the shape of an `input` whose sizes may not be those of `fft_length`.
+fn shaped_like<'a>(gradient: Expr<'a>, input: Expr<'a>) -> Expr<'a> {
+    if input.static_shape().to_dims().is_some() && input.static_shape() == gradient.static_shape() {
+        return gradient;
+    }
+    let (shape, origin) = (input.shape(), input.shape().zeros_like());
+    let shared = shape.op("Minimum", gradient.shape());
+    gradient.op("Slice", [origin, shared]).op("Pad", input.sketch.columns([origin, shape - shared]))
 }
 
 /// Keeps the plans for the lengths that it has met.

@@ -1,6 +1,7 @@
 //! Ops that reorder, reshape, join and cut sparse tensors.
 
 use super::coordinates::{Indices, Sparse, set_sparse, shape_tensor, static_sizes};
+use super::gradients;
 use crate::compute::copy::join;
 use crate::compute::grid::strides_of;
 use crate::compute::rows::{NOWHERE, put, take};
@@ -10,12 +11,15 @@ use crate::ops::shapes::{resolve_axis, scalar_integer, with_size};
 use crate::tensor::{DType, Dim, Dims, Tensor, dims_from, element_count};
 
 pub const OPS: &[Op] = &[
-    Op::new("SparseReorder", |node| set_sparse(node, static_sizes(node, [0, 1, 2])?), reorder),
+    Op::new("SparseReorder", |node| set_sparse(node, static_sizes(node, [0, 1, 2])?), reorder)
+        .gradient(gradients::reorder),
     Op::new("SparseReshape", reshape_shape, reshape),
-    Op::new("SparseConcat", concat_shape, concat),
+    Op::new("SparseConcat", concat_shape, concat).stopping_gradients(),
     Op::new("SparseSplit", split_shape, split),
-    Op::new("SparseSlice", |node| set_sparse(node, [Dim::UNKNOWN, static_sizes(node, [0, 1, 2])?[1]]), slice),
-    Op::new("SparseSliceGrad", |node| node.set(0, [node.shape(1).with_rank::<2>("the indices")?[0]]), slice_grad),
+    Op::new("SparseSlice", |node| set_sparse(node, [Dim::UNKNOWN, static_sizes(node, [0, 1, 2])?[1]]), slice)
+        .gradient(gradients::slice),
+    Op::new("SparseSliceGrad", |node| node.set(0, [node.shape(1).with_rank::<2>("the indices")?[0]]), slice_grad)
+        .gradient(gradients::slice_gradient),
 ];
 
 fn in_order(indices: &Tensor, values: &Tensor) -> Result<[Tensor; 2]> {

@@ -1,6 +1,7 @@
 //! Ops between a sparse tensor and a dense one.
 
 use super::coordinates::{Indices, Sparse, static_dense_shape};
+use super::gradients;
 use crate::compute::copy::{broadcast_to, transpose};
 use crate::compute::elementwise::{Formula, Program};
 use crate::compute::grid::broadcast_strides;
@@ -15,12 +16,18 @@ use crate::pool;
 use crate::tensor::{DType, Dim, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::new("SparseToDense", |node| node.set(0, node.shape_in(1, "the dense shape")?), to_dense),
-    Op::new("SparseTensorDenseAdd", |node| node.set(0, node.shape(3)), dense_add).widening_halves(true),
-    Op::new("SparseDenseCwiseAdd", cwise_shape, |setup| cwise(setup, "AddV2")),
-    Op::new("SparseDenseCwiseMul", cwise_shape, |setup| cwise(setup, "Mul")),
-    Op::new("SparseDenseCwiseDiv", cwise_shape, |setup| cwise(setup, "Div")),
-    Op::new("SparseTensorDenseMatMul", matmul_shape, matmul).widening_halves(true),
+    Op::new("SparseToDense", |node| node.set(0, node.shape_in(1, "the dense shape")?), to_dense)
+        .gradient(gradients::to_dense),
+    Op::new("SparseTensorDenseAdd", |node| node.set(0, node.shape(3)), dense_add)
+        .widening_halves(true)
+        .gradient(gradients::dense_add),
+    Op::new("SparseDenseCwiseAdd", cwise_shape, |setup| cwise(setup, "AddV2"))
+        .gradient(|node| gradients::with_dense(node, |grad, _, _| [grad, grad])),
+    Op::new("SparseDenseCwiseMul", cwise_shape, |setup| cwise(setup, "Mul"))
+        .gradient(|node| gradients::with_dense(node, |grad, a, b| [grad * b, grad * a])),
+    Op::new("SparseDenseCwiseDiv", cwise_shape, |setup| cwise(setup, "Div"))
+        .gradient(|node| gradients::with_dense(node, |grad, a, b| [grad / b, grad * (-a / b.square())])),
+    Op::new("SparseTensorDenseMatMul", matmul_shape, matmul).widening_halves(true).gradient(gradients::matmul),
 ];
 
 fn to_dense(setup: &Setup) -> Result<Kernel> {

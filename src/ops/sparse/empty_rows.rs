@@ -1,6 +1,7 @@
 //! Ops that give each empty row of a sparse or ragged tensor one entry.
 
 use super::coordinates::{Sparse, static_dense_shape, static_sizes};
+use super::gradients;
 use crate::compute::rows::{NOWHERE, copy_row, filled, position, positions, put, scratch, take};
 use crate::error::Result;
 use crate::op::{Inference, Kernel, Op, Setup, kernel};
@@ -9,10 +10,16 @@ use crate::ops::shapes::scalar_size;
 use crate::tensor::{DType, Dim, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::new("SparseFillEmptyRows", sparse_shape, sparse_fill),
-    Op::new("RaggedFillEmptyRows", ragged_shape, ragged_fill),
-    Op::new("SparseFillEmptyRowsGrad", gradient_shape, gradient).widening_halves(true),
-    Op::new("RaggedFillEmptyRowsGrad", gradient_shape, gradient).widening_halves(true),
+    Op::new("SparseFillEmptyRows", sparse_shape, sparse_fill)
+        .gradient(|node| gradients::fill_rows(node, "SparseFillEmptyRowsGrad")),
+    Op::new("RaggedFillEmptyRows", ragged_shape, ragged_fill)
+        .gradient(|node| gradients::fill_rows(node, "RaggedFillEmptyRowsGrad")),
+    Op::new("SparseFillEmptyRowsGrad", gradient_shape, gradient)
+        .widening_halves(true)
+        .gradient(gradients::fill_rows_gradient),
+    Op::new("RaggedFillEmptyRowsGrad", gradient_shape, gradient)
+        .widening_halves(true)
+        .gradient(gradients::fill_rows_gradient),
 ];
 
 fn set_filled(node: &mut Inference, indices: PartialShape, rows: Dim, count: Dim) -> Result<()> {

@@ -4,6 +4,7 @@ use std::hint::select_unpredictable;
 
 use super::coordinates::{Indices, Sparse, set_sparse, static_sizes};
 use super::dense::pairwise;
+use super::gradients;
 use crate::compute::rows::{NOWHERE, copy_row, scratch, take};
 use crate::error::Result;
 use crate::op::{Inference, Inputs, Kernel, Op, Setup, kernel};
@@ -11,10 +12,10 @@ use crate::ops::math::cast;
 use crate::tensor::{Complex64, DType, Dim, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::new("SparseAdd", merged_shape, add),
-    Op::new("SparseAddGrad", add_grad_shape, add_grad),
-    Op::new("SparseSparseMaximum", merged_shape, |setup| extreme(setup, "Maximum")),
-    Op::new("SparseSparseMinimum", merged_shape, |setup| extreme(setup, "Minimum")),
+    Op::new("SparseAdd", merged_shape, add).gradient(gradients::add),
+    Op::new("SparseAddGrad", add_grad_shape, add_grad).gradient(gradients::add_gradient),
+    Op::new("SparseSparseMaximum", merged_shape, |setup| extreme(setup, "Maximum")).gradient(gradients::extreme),
+    Op::new("SparseSparseMinimum", merged_shape, |setup| extreme(setup, "Minimum")).gradient(gradients::extreme),
 ];
 
 /// The indices that either of two lists has, in order: for each, its entry in the one and in the other, or `NOWHERE`.

@@ -5,6 +5,7 @@ mod coordinates;
 mod dense;
 mod edit_distance;
 mod empty_rows;
+mod gradients;
 mod groups;
 mod merge;
 mod reduction;

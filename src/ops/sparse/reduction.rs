@@ -1,6 +1,7 @@
 //! Ops over the entries of a sparse tensor that agree on some axes. Absent entries take no part.
 
 use super::coordinates::{Indices, Sparse, set_sparse, shape_tensor, static_dense_shape, static_sizes};
+use super::gradients;
 use crate::compute::number::Real;
 use crate::compute::rows::{Fold, Routes, put, take};
 use crate::error::Result;
@@ -10,11 +11,11 @@ use crate::ops::math::{reduced_axes, reduced_shape};
 use crate::tensor::{Dim, Dims, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::new("SparseReduceSum", dense_shape, reduce).widening_halves(true),
+    Op::new("SparseReduceSum", dense_shape, reduce).widening_halves(true).gradient(gradients::reduce_sum),
     Op::new("SparseReduceMax", dense_shape, reduce).widening_halves(true),
     Op::new("SparseReduceSumSparse", |node| set_sparse(node, [Dim::UNKNOWN; 2]), reduce).widening_halves(true),
     Op::new("SparseReduceMaxSparse", |node| set_sparse(node, [Dim::UNKNOWN; 2]), reduce).widening_halves(true),
-    Op::new("SparseSoftmax", softmax_shape, softmax).widening_halves(true),
+    Op::new("SparseSoftmax", softmax_shape, softmax).widening_halves(true).gradient(gradients::softmax),
 ];
 
 fn dense_shape(node: &mut Inference) -> Result<()> {

@@ -13,7 +13,7 @@ use crate::tensor::{DType, TString, Tensor};
 pub const OPS: &[Op] = &[
     Op::new("StringFormat", format_shape, string_format).widening_halves(true),
     Op::new("Assert", unknown, assert),
-    Op::new("Print", passed_on, print),
+    Op::new("Print", passed_on, print).gradient(|node| node.pass(0, 0)),
     Op::new("PrintV2", |node| node.shape(0).with_rank::<0>("the input").map(drop), print_text),
 ];
 
