@@ -39,6 +39,8 @@ pub mod exec;
 
 pub mod session;
 
+pub mod eager;
+
 pub mod saved_model;
 
 pub mod capi;

@@ -10,6 +10,9 @@ use parking_lot::Mutex;
 use crate::error::Result;
 use crate::tensor::{DType, Dims, Object, Tensor};
 
+/// TensorFlow's `shared_name` for a resource that is new each time its op runs.
+pub const ANONYMOUS: &str = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
+
 #[derive(Default)]
 pub struct Resources {
     named: Mutex<HashMap<NamedKey, Object>>,

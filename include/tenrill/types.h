@@ -73,6 +73,13 @@ typedef enum TF_AttrType {
   TF_ATTR_FUNC = 8,
 } TF_AttrType;
 
+typedef enum TFE_ContextDevicePlacementPolicy {
+  TFE_DEVICE_PLACEMENT_EXPLICIT = 0,
+  TFE_DEVICE_PLACEMENT_WARN = 1,
+  TFE_DEVICE_PLACEMENT_SILENT = 2,
+  TFE_DEVICE_PLACEMENT_SILENT_FOR_INT32 = 3,
+} TFE_ContextDevicePlacementPolicy;
+
 typedef unsigned char TF_Bool;
 
 /* Text that belongs to someone else, and need not end in a NUL. */

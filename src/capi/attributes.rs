@@ -16,6 +16,11 @@ use crate::tensor::{DType, PartialShape};
 /// The enum of `tenrill/types.h`.
 pub type TF_AttrType = c_int;
 
+pub(super) fn attr_type(kind: AttrKind) -> TF_AttrType {
+    const FUNC: TF_AttrType = 8;
+    if kind == AttrKind::Func { FUNC } else { kind as TF_AttrType }
+}
+
 /// The type of an attribute, and the room that its value needs.
 #[repr(C)]
 pub struct TF_AttrMetadata {
@@ -79,14 +84,12 @@ pub unsafe extern "C" fn TF_OperationGetAttrMetadata(
     status: Option<&mut TF_Status>,
 ) -> TF_AttrMetadata {
     const PLACEHOLDER: TF_AttrType = 7;
-    const FUNC: TF_AttrType = 8;
     query(oper, attr_name, status, |node, name| {
         let value = node.attrs.value(name)?;
         let (items, is_list) = (value.items(), matches!(value, AttrValue::List(_)));
         let declared = || node.op.signature.attribute(name).map(|attribute| attribute.kind).filter(|_| is_list);
         let r#type = match items.first().map_or_else(declared, AttrValue::kind) {
-            Some(AttrKind::Func) => FUNC,
-            Some(kind) => kind as TF_AttrType,
+            Some(kind) => attr_type(kind),
             None if matches!(value, AttrValue::Placeholder(_)) => PLACEHOLDER,
             None if is_list => AttrKind::String as TF_AttrType,
             None => return Err(invalid!("attribute '{name}' has no value")),

@@ -24,7 +24,7 @@ macro_rules! failures {
     )*};
 }
 
-failures!(() = (), bool = false, usize = 0, c_int = -1, i64 = -1);
+failures!(() = (), bool = false, usize = 0, u64 = 0, c_int = -1, i64 = -1);
 
 impl<T> Failure for *mut T {
     const FAILURE: Self = ptr::null_mut();

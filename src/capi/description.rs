@@ -3,14 +3,15 @@
 use std::ffi::{c_char, c_int, c_uchar, c_void};
 use std::sync::Arc;
 
+use super::attr_value::{constant, encoded, function_name, list, paired, shape, string};
 use super::boundary::{c_memory, c_slice, c_text, guard, report, required};
-use super::graph::{TF_Graph, partial_shape};
+use super::graph::TF_Graph;
 use super::operation::{TF_Operation, TF_Output};
 use super::status::TF_Status;
 use super::tensor::{TF_DataType, TF_Tensor};
 use crate::error::Result;
 use crate::graph::{Description, Port};
-use crate::op::{AttrValue, Attrs, FunctionRef};
+use crate::op::AttrValue;
 use crate::proto;
 use crate::tensor::{DType, PartialShape};
 
@@ -48,7 +49,7 @@ unsafe fn set_list<C: Copy, T: Into<AttrValue>>(
     count: c_int,
     convert: fn(C) -> T,
 ) {
-    set(handle, name, || Ok(c_slice(values, count, "the list")?.iter().copied().map(convert).collect::<AttrValue>()));
+    set(handle, name, || list(values, count, convert));
 }
 
 /// As [`set`], but a failure goes to `status`, and leaves the description as it was.
@@ -61,23 +62,8 @@ unsafe fn try_set(
     report(status, || assign(&mut required(handle, "the description")?.description, name, value()));
 }
 
-/// A list made from an array of pointers and an array of their lengths.
-unsafe fn paired<P: Copy, L: Copy>(
-    pointers: *const P,
-    lengths: *const L,
-    count: c_int,
-    convert: impl Fn(P, L) -> Result<AttrValue>,
-) -> Result<AttrValue> {
-    let pairs = c_slice(pointers, count, "the list")?.iter().zip(c_slice(lengths, count, "the list of lengths")?);
-    pairs.map(|(&pointer, &length)| convert(pointer, length)).collect()
-}
-
 unsafe fn shape_proto(data: *const c_void, len: usize) -> Result<AttrValue> {
     PartialShape::from_proto(&proto::decode("TensorShapeProto", c_memory(data, len, "the shape")?)?).map(Into::into)
-}
-
-unsafe fn constant(tensor: *mut TF_Tensor) -> Result<AttrValue> {
-    required(tensor.as_ref(), "the tensor")?.value()?.deep_copy().map(Into::into)
 }
 
 /// Starts an operation of type `op_type`.
@@ -174,7 +160,7 @@ pub unsafe extern "C" fn TF_SetAttrString(
     value: *const c_void,
     length: usize,
 ) {
-    set(desc, attr_name, || c_memory(value, length, "the string"));
+    set(desc, attr_name, || string(value, length));
 }
 
 #[unsafe(no_mangle)]
@@ -185,9 +171,7 @@ pub unsafe extern "C" fn TF_SetAttrStringList(
     lengths: *const usize,
     num_values: c_int,
 ) {
-    set(desc, attr_name, || {
-        paired(values, lengths, num_values, |data, len| c_memory(data, len, "a string").map(Into::into))
-    });
+    set(desc, attr_name, || paired(values, lengths, num_values, string));
 }
 
 #[unsafe(no_mangle)]
@@ -283,8 +267,7 @@ pub unsafe extern "C" fn TF_SetAttrFuncName(
     value: *const c_char,
     length: usize,
 ) {
-    let function = |name| FunctionRef { name: String::from_utf8_lossy(name).into(), attrs: Attrs::default() };
-    set(desc, attr_name, || c_memory(value.cast(), length, "the function's name").map(function));
+    set(desc, attr_name, || function_name(value, length));
 }
 
 /// A size of -1 is unknown, and so is a rank of -1.
@@ -295,7 +278,7 @@ pub unsafe extern "C" fn TF_SetAttrShape(
     dims: *const i64,
     num_dims: c_int,
 ) {
-    set(desc, attr_name, || partial_shape(dims, num_dims));
+    set(desc, attr_name, || shape(dims, num_dims));
 }
 
 #[unsafe(no_mangle)]
@@ -306,7 +289,7 @@ pub unsafe extern "C" fn TF_SetAttrShapeList(
     num_dims: *const c_int,
     num_shapes: c_int,
 ) {
-    set(desc, attr_name, || paired(dims, num_dims, num_shapes, |dims, rank| partial_shape(dims, rank).map(Into::into)));
+    set(desc, attr_name, || paired(dims, num_dims, num_shapes, shape));
 }
 
 #[unsafe(no_mangle)]
@@ -329,7 +312,7 @@ pub unsafe extern "C" fn TF_SetAttrTensorShapeProtoList(
     num_shapes: c_int,
     status: Option<&mut TF_Status>,
 ) {
-    try_set(desc, attr_name, status, || paired(protos, proto_lens, num_shapes, |data, len| shape_proto(data, len)));
+    try_set(desc, attr_name, status, || paired(protos, proto_lens, num_shapes, shape_proto));
 }
 
 /// Copies the tensor, which stays the caller's.
@@ -365,7 +348,5 @@ pub unsafe extern "C" fn TF_SetAttrValueProto(
     proto_len: usize,
     status: Option<&mut TF_Status>,
 ) {
-    try_set(desc, attr_name, status, || {
-        AttrValue::from_proto(proto::decode("AttrValue", c_memory(proto, proto_len, "the AttrValue")?)?)
-    });
+    try_set(desc, attr_name, status, || encoded(proto, proto_len));
 }

@@ -9,10 +9,13 @@
 #![allow(non_camel_case_types, non_snake_case, reason = "the names are TensorFlow's")]
 #![allow(unsafe_op_in_unsafe_fn, clippy::missing_safety_doc, reason = "one contract, above, covers every export")]
 
+mod attr_value;
 mod attributes;
 mod boundary;
 mod buffer;
 mod description;
+mod devices;
+mod eager;
 mod function;
 mod gradients;
 mod graph;

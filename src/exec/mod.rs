@@ -4,7 +4,7 @@ mod trace;
 
 use std::time::{Duration, Instant};
 
-pub use self::trace::{CPU, Trace};
+pub use self::trace::{CPU, CPU_FOR_C, Trace};
 use crate::error::{Code, Error, Result};
 use crate::graph::at_node;
 use crate::op::{Inputs, Operand, RunContext};
@@ -173,7 +173,8 @@ impl Executor<'_> {
         let Some(trace) = self.trace else { return self.control_step(step) };
         let start = Instant::now();
         self.control_step(step)?;
-        trace.record(step, start, step.outputs.iter().map(|&slot| self.slots[slot as usize].as_ref()));
+        let mut outputs = step.outputs.iter().map(|&slot| self.slots[slot as usize].as_ref());
+        trace.record(&step.name, step.kind(), start, &mut outputs);
         Ok(())
     }
 

@@ -1,10 +1,10 @@
 //! When each step of a run began and ended.
 
+use std::ffi::CStr;
 use std::time::{Instant, SystemTime};
 
 use parking_lot::Mutex;
 
-use crate::plan::Step;
 use crate::proto::node_exec_stats::{Description, Output};
 use crate::proto::{DeviceStepStats, NodeExecStats, RunMetadata, StepStats};
 use crate::tensor::{PartialShape, Tensor};
@@ -12,7 +12,9 @@ use crate::tensor::{PartialShape, Tensor};
 /// A long loop stops being traced after this many steps.
 const MOST_STEPS: usize = 1 << 20;
 
+/// The full name of the only device.
 pub const CPU: &str = "/job:localhost/replica:0/task:0/device:CPU:0";
+pub const CPU_FOR_C: &CStr = c"/job:localhost/replica:0/task:0/device:CPU:0";
 
 pub struct Trace {
     /// One moment, by the steady clock and in nanoseconds since 1970.
@@ -29,7 +31,7 @@ impl Default for Trace {
 
 impl Trace {
     /// Notes a step that began at `start`, and has just ended.
-    pub(super) fn record<'a>(&self, step: &Step, start: Instant, outputs: impl Iterator<Item = Option<&'a Tensor>>) {
+    pub fn record(&self, name: &str, kind: &str, start: Instant, outputs: &mut dyn Iterator<Item = Option<&Tensor>>) {
         let (nanos, began) =
             (start.elapsed().as_nanos() as i64, self.origin.1 + (start - self.origin.0).as_nanos() as i64);
         let describe = |value: &Tensor| Description {
@@ -39,8 +41,8 @@ impl Trace {
         let mut steps = self.steps.lock();
         if steps.len() < MOST_STEPS {
             steps.push(NodeExecStats {
-                node_name: step.name.to_string(),
-                timeline_label: format!("{} = {}()", step.name, step.kind()),
+                node_name: name.to_owned(),
+                timeline_label: format!("{name} = {kind}()"),
                 output: (0..)
                     .zip(outputs)
                     .map(|(slot, value)| Output { slot, tensor_description: value.map(describe) })

@@ -230,6 +230,10 @@ impl Library {
         Ok(())
     }
 
+    pub fn remove(&mut self, name: &str) {
+        self.functions.remove(name);
+    }
+
     pub(super) fn extend(&mut self, library: FunctionDefLibrary, registry: &Registry) -> Result<()> {
         for encoded in library.function {
             self.add(Arc::new(Function::decode(encoded)?), registry)?;

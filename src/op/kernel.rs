@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use parking_lot::Mutex;
+use smallvec::SmallVec;
 
 use super::{NodeView, Op, OpType, half};
 use crate::compute::elementwise::{Formula, Program};
@@ -182,7 +183,7 @@ pub struct Inputs<'a> {
 
 impl Inputs<'_> {
     pub fn with_tensors<R>(tensors: &[Tensor], run: &RunContext, action: impl FnOnce(&mut Inputs) -> R) -> R {
-        let operands: Vec<_> = (0..tensors.len() as u32).map(Operand::Constant).collect();
+        let operands: SmallVec<[_; 8]> = (0..tensors.len() as u32).map(Operand::Constant).collect();
         action(&mut Inputs { slots: &mut [], constants: tensors, operands: &operands, run })
     }
 

@@ -88,6 +88,10 @@ impl Session {
         &self.graph
     }
 
+    pub fn resources(&self) -> &Resources {
+        &self.resources
+    }
+
     /// A session with the same variables and tables, for `graph`, which must hold this session's nodes.
     pub fn sharing_state(&self, graph: SharedGraph) -> Self {
         Self { resources: self.resources.clone(), ..Self::new(graph, self.options) }

@@ -23,9 +23,8 @@ pub const OPS: &[Op] = &[
     Op::new("DestroyResourceOp", unknown, destroy),
 ];
 
-/// TensorFlow's name for a resource that is new each time its op runs.
 fn is_anonymous(node: &NodeView) -> bool {
-    node.attr("shared_name").ok() == Some("cd2c89b7-88b7-44c8-ad83-06c2a9158347")
+    node.attr("shared_name").ok() == Some(resource::ANONYMOUS)
 }
 
 fn handle_shape(node: &mut Inference) -> Result<()> {
