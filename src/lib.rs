@@ -27,6 +27,8 @@ pub mod graph;
 
 pub mod checkpoint;
 
+pub mod events;
+
 pub mod ops;
 
 pub mod autodiff;

@@ -69,6 +69,32 @@ unsafe fn get_list<T: for<'a> FromAttr<'a>, C>(
     query(oper, name, status, |node, name| fill(out, room, node.attrs.get::<Vec<T>>(name)?.into_iter().map(convert)));
 }
 
+/// The `list_size` and the `total_size` of [`TF_AttrMetadata`].
+pub(super) fn measure(value: &AttrValue) -> [i64; 2] {
+    let (items, is_list) = (value.items(), matches!(value, AttrValue::List(_)));
+    let size = |item: &AttrValue| match item {
+        AttrValue::String(text) => Some(text.len() as i64),
+        AttrValue::Shape(shape) => Some(i64::from(rank(shape)).max(if is_list { 0 } else { -1 })),
+        _ => None,
+    };
+    [if is_list { items.len() as i64 } else { -1 }, items.iter().map(size).sum::<Option<i64>>().unwrap_or(-1)]
+}
+
+pub(super) unsafe fn copy_strings(
+    texts: Vec<&[u8]>,
+    (values, lengths, room): (*mut *mut c_void, *mut usize, c_int),
+    (storage, size): (*mut c_void, usize),
+) -> Result<()> {
+    let (mut values, mut lengths) = (Out::new(values, room, "values")?, Out::new(lengths, room, "lengths")?);
+    let mut storage = Out::new(storage.cast::<u8>(), size, "storage")?;
+    for text in texts.into_iter().take(values.room()) {
+        require!(text.len() <= storage.room(), "{size} bytes are too few for the attribute's strings")?;
+        values.write([storage.write(text.iter().copied()).cast()]);
+        lengths.write([text.len()]);
+    }
+    Ok(())
+}
+
 fn sizes(shape: &PartialShape) -> impl Iterator<Item = i64> {
     shape.dims().unwrap_or_default().iter().map(|size| size.to_i64())
 }
@@ -94,18 +120,8 @@ pub unsafe extern "C" fn TF_OperationGetAttrMetadata(
             None if is_list => AttrKind::String as TF_AttrType,
             None => return Err(invalid!("attribute '{name}' has no value")),
         };
-        let size = |item: &AttrValue| match item {
-            AttrValue::String(text) => Some(text.len() as i64),
-            AttrValue::Shape(shape) => Some(i64::from(rank(shape)).max(if is_list { 0 } else { -1 })),
-            _ => None,
-        };
-        let total_size = items.iter().map(size).sum::<Option<i64>>().unwrap_or(-1);
-        Ok(TF_AttrMetadata {
-            is_list: is_list.into(),
-            list_size: if is_list { items.len() as i64 } else { -1 },
-            r#type,
-            total_size,
-        })
+        let [list_size, total_size] = measure(value);
+        Ok(TF_AttrMetadata { is_list: is_list.into(), list_size, r#type, total_size })
     })
 }
 
@@ -136,18 +152,7 @@ pub unsafe extern "C" fn TF_OperationGetAttrStringList(
     status: Option<&mut TF_Status>,
 ) {
     query(oper, attr_name, status, |node, name| {
-        let (mut values, mut lengths) =
-            (Out::new(values, max_values, "values")?, Out::new(lengths, max_values, "lengths")?);
-        let mut storage = Out::new(storage.cast::<u8>(), storage_size, "storage")?;
-        for text in node.attrs.get::<Vec<&[u8]>>(name)?.into_iter().take(values.room()) {
-            require!(
-                text.len() <= storage.room(),
-                "{storage_size} bytes are too few for the strings of attribute '{name}'"
-            )?;
-            values.write([storage.write(text.iter().copied()).cast()]);
-            lengths.write([text.len()]);
-        }
-        Ok(())
+        copy_strings(node.attrs.get(name)?, (values, lengths, max_values), (storage, storage_size))
     });
 }
 

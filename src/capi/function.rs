@@ -7,13 +7,13 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::boundary::{Out, c_memory, c_slice, c_text, c_texts, delete, guard, report, required};
+use super::boundary::{Out, c_memory, c_text, c_texts, delete, guard, report, required};
 use super::buffer::TF_Buffer;
 use super::graph::TF_Graph;
 use super::operation::{TF_Operation, TF_Output};
 use super::status::TF_Status;
 use crate::error::Result;
-use crate::graph::{Declaration, Function, Name, NodeId, Outline};
+use crate::graph::{Declaration, Function, Name, Outline};
 use crate::proto;
 
 /// A function's definition. A graph or a context that is given it keeps its own copy.
@@ -93,9 +93,6 @@ pub unsafe extern "C" fn TF_GraphToFunctionWithControlOutputs(
 ) -> Option<Box<TF_Function>> {
     report(status, || {
         let handle = required(fn_body, "the graph")?;
-        let nodes = |list, count, what| -> Result<Vec<NodeId>> {
-            c_slice(list, count, what)?.iter().map(|&oper| handle.node(oper)).collect()
-        };
         let names = |list: *const *const c_char, count, what| -> Result<Option<Vec<String>>> {
             (!list.is_null())
                 .then(|| Ok(c_texts(list, count, what)?.into_iter().map(Cow::into_owned).collect()))
@@ -110,9 +107,12 @@ pub unsafe extern "C" fn TF_GraphToFunctionWithControlOutputs(
             result_names: names(output_names, noutputs, "output_names")?,
             effect_names: names(control_output_names, ncontrol_outputs, "control_output_names")?,
         };
-        let body = (num_opers != -1).then(|| nodes(opers, num_opers, "opers")).transpose()?;
-        let outline =
-            Outline { arguments, results, effects: &nodes(control_outputs, ncontrol_outputs, "control_outputs")? };
+        let body = (num_opers != -1).then(|| handle.nodes(opers, num_opers, "opers")).transpose()?;
+        let outline = Outline {
+            arguments,
+            results,
+            effects: &handle.nodes(control_outputs, ncontrol_outputs, "control_outputs")?,
+        };
         Ok(Some(TF_Function::new(handle.read()?.declare_function(declaration, outline, body)?)))
     })
 }

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::ffi::{c_char, c_int};
+use std::ffi::{c_char, c_int, c_uchar};
 use std::ptr;
 use std::sync::Arc;
 
@@ -13,10 +13,11 @@ use super::boundary::{c_slice, c_text, delete, fill, guard, report, required};
 use super::buffer::TF_Buffer;
 use super::operation::{TF_Operation, TF_Output};
 use super::status::TF_Status;
+use super::tensor::TF_Tensor;
 use crate::error::Result;
 use crate::graph::{Graph, NodeId, Port};
 use crate::ops;
-use crate::session::SharedGraph;
+use crate::session::{SharedGraph, evaluate_constant};
 use crate::tensor::PartialShape;
 
 /// A graph of operations. Any thread may use it, and it may grow while sessions run it.
@@ -122,6 +123,18 @@ impl TF_Graph {
     #[inline]
     pub(super) unsafe fn port(&self, output: TF_Output) -> Result<Port> {
         Ok(Port { node: self.node(output.oper)?, index: output.index.cast_unsigned() })
+    }
+
+    pub(super) unsafe fn nodes(
+        &self,
+        operations: *const *const TF_Operation,
+        count: c_int,
+        what: &str,
+    ) -> Result<Vec<NodeId>> {
+        c_slice(operations, count, what)?
+            .iter()
+            .map(|&operation| self.node(operation).map_err(|error| error.within(what)))
+            .collect()
     }
 
     pub(super) unsafe fn ports(&self, outputs: *const TF_Output, count: c_int, what: &str) -> Result<Vec<Port>> {
@@ -288,4 +301,33 @@ pub unsafe extern "C" fn TF_GraphVersions(
     status: Option<&mut TF_Status>,
 ) {
     report(status, || reading(graph, |_, graph| TF_Buffer::fill(output_version_def, &graph.versions)));
+}
+
+/// Computes `output` if no feed and no state can change it, and returns whether it did. The caller deletes `*result`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn TF_TryEvaluateConstant(
+    graph: *mut TF_Graph,
+    output: TF_Output,
+    result: Option<&mut *mut TF_Tensor>,
+    status: Option<&mut TF_Status>,
+) -> c_uchar {
+    let evaluate = || {
+        let (handle, result) = (required(graph.as_ref(), "the graph")?, required(result, "the place for the result")?);
+        *result = ptr::null_mut();
+        handle.check_free()?;
+        let Some(value) = evaluate_constant(&handle.graph, handle.port(output)?)? else { return Ok(false) };
+        *result = Box::into_raw(TF_Tensor::give(value)?);
+        Ok(true)
+    };
+    report(status, evaluate).into()
+}
+
+/// The graph as text, one operation a line. `*len` receives its length. Release it with `free`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn TF_GraphDebugString(graph: *mut TF_Graph, len: Option<&mut usize>) -> *const c_char {
+    guard(|| {
+        let text = TF_Buffer::copy_of(reading(graph, |_, graph| Ok(format!("{graph}\0")))?.as_bytes())?;
+        len.into_iter().for_each(|len| *len = text.length - 1);
+        Ok(text.data.cast())
+    })
 }

@@ -220,6 +220,23 @@ pub unsafe extern "C" fn TF_GraphImportGraphDefWithResults(
     report(status, || Ok(Some(Box::new(import(graph, graph_def, options)?))))
 }
 
+/// TensorFlow takes a C++ object here, which no other library can read. So this takes an encoded GraphDef that has
+/// some nodes, as TF_GraphImportGraphDefWithResults does, and refuses anything else.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn TF_GraphImportGraphDefWithResultsNoSerialization(
+    graph: *mut TF_Graph,
+    graph_def: Option<&TF_Buffer>,
+    options: Option<&TF_ImportGraphDefOptions>,
+    status: Option<&mut TF_Status>,
+) -> Option<Box<TF_ImportGraphDefResults>> {
+    report(status, || {
+        let is_encoded =
+            decode_graph_def(TF_Buffer::bytes(graph_def, "the GraphDef")?).is_ok_and(|def| !def.node.is_empty());
+        require!(is_encoded, "the buffer must hold an encoded GraphDef; Tenrill cannot read a C++ object")?;
+        Ok(Some(Box::new(import(graph, graph_def, options)?)))
+    })
+}
+
 /// As TF_GraphImportGraphDef, and writes the outputs that the options ask for. `num_return_outputs` is their number.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn TF_GraphImportGraphDefWithReturnOutputs(

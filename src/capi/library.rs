@@ -6,7 +6,7 @@ use super::boundary::{c_text, guard, report};
 use super::buffer::TF_Buffer;
 use super::status::TF_Status;
 use crate::error::Result;
-use crate::op::OpType;
+use crate::op::{CustomKernel, OpType};
 use crate::proto::{KernelDef, KernelList, Message, OpList};
 use crate::{log, ops};
 
@@ -33,7 +33,12 @@ pub extern "C" fn TF_GetAllOpList() -> Option<Box<TF_Buffer>> {
 }
 
 fn kernels(is_wanted: impl Fn(&str) -> bool) -> KernelList {
-    let names = ops::registry().implementations().map(|op| op.name).filter(|name| is_wanted(name));
+    let custom = CustomKernel::all();
+    let names = ops::registry()
+        .implementations()
+        .map(|op| op.name)
+        .chain(custom.iter().map(|kernel| &*kernel.op))
+        .filter(|name| is_wanted(name));
     KernelList { kernel: names.map(|name| KernelDef { op: name.to_owned(), device_type: "CPU".to_owned() }).collect() }
 }
 

@@ -9,10 +9,13 @@
 #![allow(non_camel_case_types, non_snake_case, reason = "the names are TensorFlow's")]
 #![allow(unsafe_op_in_unsafe_fn, clippy::missing_safety_doc, reason = "one contract, above, covers every export")]
 
+mod api_def;
 mod attr_value;
 mod attributes;
 mod boundary;
 mod buffer;
+mod checkpoint_reader;
+mod custom;
 mod description;
 mod devices;
 mod eager;
@@ -22,7 +25,10 @@ mod graph;
 mod import;
 mod library;
 mod listing;
+mod mutation;
 mod operation;
+mod partial_run;
+mod plugin;
 mod saving;
 mod session;
 mod signature;
@@ -30,4 +36,5 @@ mod status;
 mod string;
 mod tensor;
 mod training;
+mod unsupported;
 mod while_loop;

@@ -91,7 +91,7 @@ pub unsafe extern "C" fn TNR_SessionSaveModel(
     status: Option<&mut TF_Status>,
 ) {
     report(status, || {
-        let (TF_Session { session, graph, origin }, folder) =
+        let (TF_Session { session, graph, origin, .. }, folder) =
             (free_session(session)?, c_path(export_dir, "the folder")?);
         let Some(options) = options else { return saved_model::save(session, &folder, &origin.contents()?) };
         let signatures = c_slice(options.signatures, options.num_signatures, "the signatures")?;
@@ -106,10 +106,7 @@ pub unsafe extern "C" fn TNR_SessionSaveModel(
         contents
             .initializers
             .extend((!options.initializer.is_null()).then(|| graph.node(options.initializer)).transpose()?);
-        contents.kept = c_slice(options.kept, options.num_kept, "kept")?
-            .iter()
-            .map(|&kept| graph.node(kept))
-            .collect::<Result<_>>()?;
+        contents.kept = graph.nodes(options.kept, options.num_kept, "kept")?;
         saved_model::save(session, &folder, &contents)
     });
 }

@@ -11,6 +11,7 @@ use super::boundary::{Out, c_memory, c_path, c_slice, c_text, c_texts, delete, r
 use super::buffer::TF_Buffer;
 use super::graph::TF_Graph;
 use super::operation::{TF_Operation, TF_Output};
+use super::partial_run::PartialRuns;
 use super::status::TF_Status;
 use super::tensor::TF_Tensor;
 use crate::error::Result;
@@ -44,6 +45,7 @@ pub struct TF_Session {
     pub(super) session: Session,
     pub(super) graph: Arc<TF_Graph>,
     pub(super) origin: Origin,
+    pub(super) partial_runs: PartialRuns,
 }
 
 #[unsafe(no_mangle)]
@@ -106,6 +108,7 @@ pub unsafe extern "C" fn TF_NewSession(
             session: Session::new(graph.graph.clone(), options),
             graph,
             origin: Origin::default(),
+            partial_runs: PartialRuns::default(),
         })))
     })
 }
@@ -146,7 +149,12 @@ pub unsafe extern "C" fn TF_LoadSessionFromSavedModel(
         if let Some(buffer) = meta_graph_def {
             *buffer = TF_Buffer::copy_of(&loaded.meta_graph)?;
         }
-        Ok(Some(Box::new(TF_Session { session: loaded.session, graph, origin: loaded.origin })))
+        Ok(Some(Box::new(TF_Session {
+            session: loaded.session,
+            graph,
+            origin: loaded.origin,
+            partial_runs: PartialRuns::default(),
+        })))
     })
 }
 

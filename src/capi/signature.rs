@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ffi::{c_char, c_int};
 
-use super::boundary::{c_slice, c_text, c_texts, fill, report, required};
+use super::boundary::{c_text, c_texts, fill, report, required};
 use super::operation::TF_Output;
 use super::session::TF_Session;
 use super::status::TF_Status;
@@ -86,9 +86,7 @@ pub unsafe extern "C" fn TNR_SessionRunSignature(
     status: Option<&mut TF_Status>,
 ) {
     report(status, || {
-        let value = |tensor: &*mut TF_Tensor| required(tensor.as_ref(), "an input tensor")?.value();
-        let values = c_slice(input_values, ninputs, "input_values")
-            .and_then(|tensors| tensors.iter().map(value).collect::<Result<Vec<_>>>());
+        let values = TF_Tensor::values(input_values, ninputs);
         fill(output_values, noutputs, std::iter::repeat(std::ptr::null_mut()))?;
         let (values, keys, session) =
             (values?, c_texts(input_keys, ninputs, "input_keys")?, required(session, "the session")?);

@@ -25,9 +25,14 @@ pub struct TF_Tensor {
 impl TF_Tensor {
     /// A tensor that is the caller's alone.
     pub(super) fn give(value: Tensor) -> Result<Box<Self>> {
+        Self::sharing(unshared(value)?.into_exposed()?)
+    }
+
+    /// A handle on memory that stays the library's, for a custom kernel.
+    pub(super) fn sharing(value: Tensor) -> Result<Box<Self>> {
         let is_opaque = value.storage() == Storage::Object;
         let memory = is_opaque.then(|| Tensor::zeros(DType::U8, &[value.byte_len()])).transpose()?;
-        Ok(Box::new(Self { value: unshared(value)?.into_exposed()?, memory }))
+        Ok(Box::new(Self { value, memory }))
     }
 
     /// The value, made valid where C allows more than Rust does.
@@ -38,6 +43,13 @@ impl TF_Tensor {
             DType::STRING if self.value.values().iter().any(TString::is_pinned) => Cow::Owned(self.value.deep_copy()?),
             _ => Cow::Borrowed(&self.value),
         })
+    }
+
+    pub(super) unsafe fn values<'a>(tensors: *const *mut Self, count: c_int) -> Result<Vec<Cow<'a, Tensor>>> {
+        c_slice(tensors, count, "input_values")?
+            .iter()
+            .map(|tensor| required(tensor.as_ref(), "an input tensor")?.value())
+            .collect()
     }
 
     fn memory(&self) -> &Tensor {
@@ -62,7 +74,7 @@ impl TF_Tensor {
     }
 }
 
-unsafe fn shape_from(dims: *const i64, num_dims: c_int) -> Result<Dims> {
+pub(super) unsafe fn shape_from(dims: *const i64, num_dims: c_int) -> Result<Dims> {
     dims_from(c_slice(dims, num_dims, "the dimensions")?)
 }
 

@@ -16,7 +16,7 @@ use crate::error::{Error, Result, suggestions};
 use crate::tensor::{DType, Dims, PartialShape, Tensor};
 
 /// The form in which files store a CRC-32C, so that data holding checksums still checksums well.
-fn masked(crc: u32) -> u32 {
+pub fn masked(crc: u32) -> u32 {
     crc.rotate_right(15).wrapping_add(0xa282_ead8)
 }
 
@@ -69,6 +69,10 @@ impl Reader {
 
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    pub fn names(&self) -> Vec<&[u8]> {
+        self.format.names()
     }
 
     fn listing(&self, name: &[u8]) -> Result<Listing> {

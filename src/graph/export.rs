@@ -1,14 +1,30 @@
 //! Graphs and nodes as protobufs.
 
+use std::fmt;
 use std::sync::Arc;
 
 use super::description::COLOCATION;
 use super::{Graph, Node, Port, TensorName};
-use crate::error::Result;
+use crate::error::{Result, joined};
 use crate::proto::node_def::AttrEntry;
 use crate::proto::{GraphDef, NodeDef};
 
+/// One line a node, in the graph's order.
+impl fmt::Display for Graph {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.nodes.iter().try_for_each(|node| {
+            let attrs = joined(node.attrs.iter().map(|(name, value)| format!("{name}={value}")), ", ");
+            let inputs = joined(node.sources().map(|(port, _)| self.tensor_name(port)), ", ");
+            writeln!(formatter, "{} = {}[{attrs}]({inputs})", node.name, node.op.name())
+        })
+    }
+}
+
 impl Graph {
+    pub fn tensor_name(&self, port: Port) -> TensorName<'_> {
+        TensorName { node: &self.node(port.node).name, index: port.index }
+    }
+
     pub fn to_graph_def(&self) -> Result<GraphDef> {
         Ok(GraphDef {
             node: self.nodes.iter().map(|node| self.to_node_def(node)).collect::<Result<_>>()?,
@@ -37,8 +53,7 @@ impl Graph {
     }
 
     pub fn to_node_def(&self, node: &Node) -> Result<NodeDef> {
-        let spell =
-            |(port, _): (Port, u32)| TensorName { node: &self.node(port.node).name, index: port.index }.to_string();
+        let spell = |(port, _): (Port, u32)| self.tensor_name(port).to_string();
         let annotations = node.annotations.as_deref();
         Ok(NodeDef {
             name: node.name.to_string(),

@@ -89,6 +89,7 @@ impl Schedule {
         let mut unit_of = vec![usize::MAX; count];
         while let Some(id) = pending.pop() {
             if std::mem::replace(&mut unit_of[id as usize], 0) == usize::MAX {
+                graph.node(id).check_valid()?;
                 needed.push(id);
                 pending.extend(sources(id).map(|port| port.node));
             }

@@ -1,4 +1,4 @@
-//! Graphs: lists of checked nodes that only grow, with a library of functions.
+//! Graphs: lists of checked nodes that are never removed, with a library of functions.
 
 mod call_shapes;
 mod description;
@@ -8,6 +8,7 @@ mod format;
 pub mod frames;
 mod function;
 mod import;
+mod mutate;
 mod name;
 mod order;
 mod to_function;
@@ -24,6 +25,7 @@ pub use self::description::Description;
 pub use self::format::{decode_graph_def, foreign_format};
 pub use self::function::{Body, Function, GRADIENT_OP_TYPE, Library};
 pub use self::import::{ImportOptions, Imported};
+pub use self::mutate::Revision;
 pub use self::name::{Name, TensorName, check_node_name};
 pub use self::order::topological_order;
 pub use self::to_function::{Declaration, Outline, identifier};
@@ -98,12 +100,19 @@ pub struct Node {
     pub input_dtypes: DTypes,
     pub control_inputs: Vec<NodeId>,
     pub outputs: Facts,
+    /// Why the node, having been changed, is not valid.
+    fault: Option<Error>,
     /// Each output index that is read, and the input that reads it.
     consumers: SmallVec<[(u32, Port); 1]>,
     annotations: Option<Box<Annotations>>,
 }
 
 impl Node {
+    /// Fails if a change has left the node invalid.
+    pub fn check_valid(&self) -> Result<()> {
+        self.fault.clone().map_or(Ok(()), |fault| Err(at_node(fault, &self.name, self.op.name())))
+    }
+
     /// The inputs that read an output, or with [`Port::CONTROL`] the nodes that wait for this one.
     pub fn consumers(&self, output: u32) -> impl Iterator<Item = Port> {
         self.consumers.iter().filter(move |edge| edge.0 == output).map(|edge| edge.1)
@@ -128,6 +137,7 @@ pub struct Graph {
     nodes: Vec<Node>,
     by_name: HashMap<Name, NodeId>,
     shapes: Shapes,
+    revision: Revision,
     /// In a transaction, the nodes that have grown, for a failure to restore.
     originals: Option<Vec<edit::Original>>,
 }
@@ -154,6 +164,7 @@ impl Graph {
             nodes: Vec::new(),
             by_name: HashMap::default(),
             shapes: Shapes::Inferred,
+            revision: Revision::default(),
             originals: None,
         }
     }
@@ -267,8 +278,19 @@ impl Graph {
             .map_err(|error| at_node(error, &draft.name, draft.op.name()))?;
         let Draft { name, op, device, attrs, inputs, control_inputs, annotations } = draft;
         let (id, attrs, consumers) = (self.nodes.len() as NodeId, Arc::new(attrs), SmallVec::new());
-        let node =
-            Node { name, op, device, attrs, inputs, input_dtypes, control_inputs, outputs, consumers, annotations };
+        let node = Node {
+            name,
+            op,
+            device,
+            attrs,
+            inputs,
+            input_dtypes,
+            control_inputs,
+            outputs,
+            fault: None,
+            consumers,
+            annotations,
+        };
         for (source, index) in node.sources().filter(|edge| edge.0 != UNCONNECTED) {
             self.nodes[source.node as usize].consumers.push((source.index, Port { node: id, index }));
         }
@@ -293,28 +315,40 @@ impl Graph {
             let mut seen = foldhash::HashSet::default();
             draft.control_inputs.retain(|&node| seen.insert(node));
         }
-        signature.complete(&mut draft.attrs)?;
-        let input_dtypes = Argument::dtypes(&signature.inputs, &draft.attrs)?;
-        let output_dtypes = Argument::dtypes(&signature.outputs, &draft.attrs)?;
-        let (given, expected) = (draft.inputs.len(), input_dtypes.len());
+        self.check_node(&draft.name, &draft.op, &mut draft.attrs, &draft.inputs, looks_into_calls)
+    }
+
+    /// Completes the attributes, and returns the inputs' dtypes and the outputs' facts.
+    fn check_node(
+        &self,
+        name: &str,
+        op: &OpType,
+        attrs: &mut Attrs,
+        ports: &[Port],
+        looks_into_calls: bool,
+    ) -> Result<(DTypes, Facts)> {
+        let signature = &op.signature;
+        signature.complete(attrs)?;
+        let input_dtypes = Argument::dtypes(&signature.inputs, attrs)?;
+        let output_dtypes = Argument::dtypes(&signature.outputs, attrs)?;
+        let (given, expected) = (ports.len(), input_dtypes.len());
         require!(given == expected, "it has {given} inputs, but needs {expected}: {signature}")?;
         let unconnected = Fact::default();
         let mut inputs = SmallVec::<[&Fact; 4]>::new();
-        for (index, (&port, &dtype)) in draft.inputs.iter().zip(&input_dtypes).enumerate() {
+        for (index, (&port, &dtype)) in ports.iter().zip(&input_dtypes).enumerate() {
             if port == UNCONNECTED {
                 inputs.push(&unconnected);
                 continue;
             }
             inputs.push(self.fact(port).map_err(|error| invalid!("input {index}: {error}"))?);
-            signature.check_input(&draft.attrs, index, dtype, inputs[index].dtype)?;
+            signature.check_input(attrs, index, dtype, inputs[index].dtype)?;
         }
-        let is_generic = draft.attrs.iter().any(|(_, value)| matches!(value, op::AttrValue::Placeholder(_)));
-        let (name, attrs) = (&*draft.name, &draft.attrs);
+        let is_generic = attrs.iter().any(|(_, value)| matches!(value, op::AttrValue::Placeholder(_)));
         let node = NodeView { name, op: signature.name(), attrs, inputs: &inputs, output_dtypes: &output_dtypes };
         let outputs = if matches!(self.shapes, Shapes::Skipped) || is_generic {
             output_dtypes.iter().map(|&dtype| Fact::new(dtype, PartialShape::UNKNOWN)).collect()
         } else {
-            looks_into_calls.then(|| self.call_facts(node)).flatten().map_or_else(|| op::infer(&draft.op, node), Ok)?
+            looks_into_calls.then(|| self.call_facts(node)).flatten().map_or_else(|| op::infer(op, node), Ok)?
         };
         Ok((input_dtypes, outputs))
     }

@@ -283,6 +283,7 @@ conversions! {
     &'a [u8]: AttrValue::String(text) => Some(text), |text: &[u8]| Self::String(Bytes::copy_from_slice(text));
     &'a str: AttrValue::String(text) => str::from_utf8(text).ok(), |text: &str| text.as_bytes().into();
     i64: AttrValue::Int(value) => Some(*value), |value: i64| Self::Int(value);
+    i32: AttrValue::Int(value) => i32::try_from(*value).ok();
     usize: AttrValue::Int(value) => usize::try_from(*value).ok();
     f32: AttrValue::Float(value) => Some(*value), |value: f32| Self::Float(value);
     bool: AttrValue::Bool(value) => Some(*value), |value: bool| Self::Bool(value);

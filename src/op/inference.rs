@@ -46,6 +46,7 @@ impl Inference<'_> {
 pub fn infer(op_type: &OpType, node: NodeView) -> Result<Facts> {
     let outputs = node.output_dtypes.iter().map(|&dtype| Fact::new(dtype, PartialShape::UNKNOWN)).collect();
     let mut inference = Inference { node, outputs };
+    op_type.custom_shape.iter().try_for_each(|shape| shape(&mut inference))?;
     if let Some(op) = op_type.op {
         (op.shape)(&mut inference)?;
         // A variant's size says nothing of what it holds.

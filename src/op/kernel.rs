@@ -10,12 +10,12 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use super::{NodeView, Op, OpType, half};
+use super::{CustomKernel, NodeView, Op, OpType, half};
 use crate::compute::elementwise::{Formula, Program};
 use crate::compute::epilogue::Epilogue;
 use crate::error::{Error, Result};
 use crate::files::FileAccess;
-use crate::resource::Resources;
+use crate::resource::{self, Resources};
 use crate::tensor::{Object, Tensor};
 
 /// Pushes a tensor for each of the node's outputs. It must check its inputs' shapes, whatever inference found.
@@ -108,12 +108,27 @@ impl<'a> Setup<'a> {
         self.resources
             .get_or_create(self.attr("container")?, name, || create(String::from_utf8_lossy(name).into_owned()))
     }
+
+    /// A kernel that gives a handle to [`Self::shared_resource`], or under the anonymous name to a new resource.
+    pub fn handle_kernel<T: Any + Send + Sync>(
+        &self,
+        create: impl Fn(String) -> Result<T> + Send + Sync + 'static,
+    ) -> Result<Kernel> {
+        if self.attr("shared_name").ok() == Some(resource::ANONYMOUS) {
+            let name = self.name.to_owned();
+            return kernel(move |_| resource::handle(Arc::new(create(name.clone())?)));
+        }
+        let handle = resource::handle(self.shared_resource(create)?)?;
+        kernel(move |_| Ok(handle.clone()))
+    }
 }
 
 impl OpType {
     pub fn make_kernel(&self, node: NodeView, resources: &Resources, epilogue: Option<Epilogue>) -> Result<Kernel> {
         let implementation = self.op.and_then(|op| Some((op, op.kernel?)));
-        let (definition, make) = implementation.ok_or_else(|| error!(Unimplemented, "there is no kernel"))?;
+        let Some((definition, make)) = implementation else {
+            return (CustomKernel::select(&node)?.make)(self, node, resources);
+        };
         let setup = Setup { node, definition, epilogue: Cell::new(epilogue), resources };
         // A formula converts block by block instead.
         let widens = definition.widens_halves && definition.formula.is_none() && node.has_halves();

@@ -1,6 +1,8 @@
 //! What an op is: a signature, and the functions that infer its shapes and compute its values.
 
+mod api_def;
 mod attr;
+mod custom;
 mod definition;
 mod fact;
 mod half;
@@ -15,7 +17,9 @@ pub mod symbolic;
 mod table;
 mod validation;
 
+pub use self::api_def::ApiDefMap;
 pub use self::attr::{AttrKind, AttrValue, Attrs, FromAttr, FunctionRef, TensorAttr};
+pub use self::custom::{CustomKernel, CustomShapeFn};
 pub use self::definition::{Carries, FormulaFn, KernelFn, Op, ShapeFn};
 pub use self::fact::Fact;
 pub use self::inference::{Facts, Inference, infer};

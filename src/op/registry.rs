@@ -3,7 +3,9 @@
 use std::ffi::CString;
 use std::sync::{Arc, OnceLock};
 
-use super::{Op, Signature, spec, table};
+use parking_lot::Mutex;
+
+use super::{CustomShapeFn, Op, Signature, spec, table};
 use crate::error::{Result, suggestions};
 
 /// An op's signature, and its implementation if it has one. A function is an op type too.
@@ -11,13 +13,27 @@ pub struct OpType {
     pub signature: Signature,
     pub op: Option<&'static Op>,
     pub c_name: CString,
+    pub(super) custom_shape: Option<CustomShapeFn>,
 }
 
 impl OpType {
     pub fn new(signature: Signature, op: Option<&'static Op>) -> Result<Arc<Self>> {
+        Self::with_parts(signature, op, None)
+    }
+
+    /// An op that is defined while the program runs. Its kernels are registered apart.
+    pub fn custom(signature: Signature, shape: Option<CustomShapeFn>) -> Result<Arc<Self>> {
+        Self::with_parts(signature, None, shape)
+    }
+
+    fn with_parts(
+        signature: Signature,
+        op: Option<&'static Op>,
+        custom_shape: Option<CustomShapeFn>,
+    ) -> Result<Arc<Self>> {
         let c_name =
             CString::new(signature.name()).map_err(|_| invalid!("the name {:?} holds a NUL", signature.name()))?;
-        Ok(Arc::new(Self { signature, op, c_name }))
+        Ok(Arc::new(Self { signature, op, c_name, custom_shape }))
     }
 
     pub fn name(&self) -> &str {
@@ -31,12 +47,19 @@ pub type Family = &'static [&'static [Op]];
 pub struct Registry {
     families: Vec<Family>,
     parsed: Box<[OnceLock<Arc<OpType>>]>,
+    custom: boxcar::Vec<Arc<OpType>>,
+    adding: Mutex<()>,
 }
 
 impl Registry {
     /// All of TensorFlow's public signatures, with the implementations in `families`.
     pub fn new(families: Vec<Family>) -> Self {
-        Self { families, parsed: (0..table::COUNT).map(|_| OnceLock::new()).collect() }
+        Self {
+            families,
+            parsed: (0..table::COUNT).map(|_| OnceLock::new()).collect(),
+            custom: boxcar::Vec::new(),
+            adding: Mutex::new(()),
+        }
     }
 
     pub fn get(&self, name: &str) -> Result<&Arc<OpType>> {
@@ -47,16 +70,33 @@ impl Registry {
                 suggestions(name, (0..table::COUNT).map(table::name))
             )
         };
-        table::find(name).map(|index| self.at(index)).ok_or_else(missing)
+        table::find(name)
+            .map(|index| self.at(index))
+            .or_else(|| self.custom().find(|op| op.name() == name))
+            .ok_or_else(missing)
     }
 
     pub fn contains(&self, name: &str) -> bool {
-        table::find(name).is_some()
+        table::find(name).is_some() || self.custom().any(|op| op.name() == name)
     }
 
-    /// Every op type, sorted by name.
+    pub fn add(&self, op: Arc<OpType>) -> Result<()> {
+        let _turn = self.adding.lock();
+        if self.contains(op.name()) {
+            return Err(error!(AlreadyExists, "op type '{}' is already registered", op.name()));
+        }
+        self.custom.push(op);
+        Ok(())
+    }
+
+    /// The ops that were added, in that order.
+    pub fn custom(&self) -> impl Iterator<Item = &Arc<OpType>> {
+        self.custom.iter().map(|entry| entry.1)
+    }
+
+    /// TensorFlow's op types, sorted by name, and then the custom ones.
     pub fn all(&self) -> impl Iterator<Item = &Arc<OpType>> {
-        (0..table::COUNT).map(|index| self.at(index))
+        (0..table::COUNT).map(|index| self.at(index)).chain(self.custom())
     }
 
     pub fn implementations(&self) -> impl Iterator<Item = &'static Op> {

@@ -28,9 +28,9 @@ pub fn parse_op(text: &str) -> Result<OpDef> {
     let mut scanner = Scanner(clauses);
     while scanner.eat(";") {
         match scanner.word()? {
-            "in" => def.input_arg.push(scanner.argument()?),
-            "out" => def.output_arg.push(scanner.argument()?),
-            "attr" => def.attr.push(scanner.attribute()?),
+            "in" => scanner.clause(&mut def, Clause::Input)?,
+            "out" => scanner.clause(&mut def, Clause::Output)?,
+            "attr" => scanner.clause(&mut def, Clause::Attribute)?,
             "deprecated" => {
                 def.deprecation =
                     Some(OpDeprecation { version: scanner.parsed("a version")?, explanation: String::new() })
@@ -46,19 +46,47 @@ pub fn parse_op(text: &str) -> Result<OpDef> {
     if !scanner.0.trim().is_empty() {
         return Err(scanner.expected("';' or the end"));
     }
-    // Only now can an argument's attribute be told to be a list of types.
+    Ok(finish(def))
+}
+
+#[derive(Clone, Copy)]
+pub enum Clause {
+    Input,
+    Output,
+    Attribute,
+}
+
+/// Adds the one argument or attribute that `text` spells. [`finish`] comes after the last.
+pub fn add_clause(def: &mut OpDef, clause: Clause, text: &str) -> Result<()> {
+    let mut scanner = Scanner(text);
+    let read = scanner
+        .clause(def, clause)
+        .and_then(|()| if scanner.0.trim().is_empty() { Ok(()) } else { Err(scanner.expected("the end")) });
+    read.map_err(|error| error.within(format_args!("in {text:?}")))
+}
+
+/// Only once the attributes are known can an argument's be told to be a list of types.
+pub fn finish(mut def: OpDef) -> OpDef {
     for argument in def.input_arg.iter_mut().chain(&mut def.output_arg) {
         if def.attr.iter().any(|attr| attr.name == argument.type_attr && attr.r#type == "list(type)") {
             argument.type_list_attr = std::mem::take(&mut argument.type_attr);
         }
     }
-    Ok(def)
+    def
 }
 
 /// The text that is still to be read.
 struct Scanner<'a>(&'a str);
 
 impl<'a> Scanner<'a> {
+    fn clause(&mut self, def: &mut OpDef, clause: Clause) -> Result<()> {
+        match clause {
+            Clause::Input => self.argument().map(|input| def.input_arg.push(input)),
+            Clause::Output => self.argument().map(|output| def.output_arg.push(output)),
+            Clause::Attribute => self.attribute().map(|attribute| def.attr.push(attribute)),
+        }
+    }
+
     fn expected(&self, what: &str) -> Error {
         invalid!("expected {what} at '{}'", self.0.trim_start().chars().take(30).collect::<String>())
     }

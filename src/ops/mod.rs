@@ -28,10 +28,10 @@ use crate::op::{Family, Registry};
 /// Each family, under its title in the docs.
 pub const FAMILIES: &[(&str, Family)] = &[
     ("Arrays", array::FAMILY),
-    ("Lists, arrays, stacks and queues", containers::FAMILY),
+    ("Lists, arrays, stacks, queues and datasets", containers::FAMILY),
     ("Control flow", control::FAMILY),
     ("Images", image::FAMILY),
-    ("Files", io::FAMILY),
+    ("Files and summaries", io::FAMILY),
     ("Linear algebra", linalg::FAMILY),
     ("Lookup tables", lookup::FAMILY),
     ("Maths", math::FAMILY),

@@ -9,12 +9,17 @@ use super::ir::{Block, Call, Node, Program, Value, Values, Work};
 use super::steps::{Action, Loop, Plan, Sequence, Step};
 use crate::compute::epilogue::Epilogue;
 use crate::error::{Code, Result, joined};
-use crate::graph::at_node;
+use crate::graph::{Revision, at_node};
 use crate::op::{Kernel, Operand, kernel, program_kernel};
 use crate::resource::{Resources, Variable};
 use crate::tensor::{Dims, Tensor};
 
-pub fn emit(program: Program, resources: &Resources, frozen: Vec<(Arc<Variable>, u64)>) -> Result<Plan> {
+pub fn emit(
+    program: Program,
+    resources: &Resources,
+    frozen: Vec<(Arc<Variable>, u64)>,
+    revision: Revision,
+) -> Result<Plan> {
     let Program { values, feeds, root } = program;
     let mut emitter = Emitter {
         values: &values,
@@ -32,7 +37,14 @@ pub fn emit(program: Program, resources: &Resources, frozen: Vec<(Arc<Variable>,
         let listed = emitter.unsupported.iter().map(|((op, reason), node)| format!("{op} ({reason}; node '{node}')"));
         return Err(error!(Unimplemented, "this run needs ops that Tenrill cannot run: {}", joined(listed, ", ")));
     }
-    Ok(Plan { root, constants: emitter.constants, slot_count: emitter.slots as usize, feeds: feed_slots, frozen })
+    Ok(Plan {
+        root,
+        constants: emitter.constants,
+        slot_count: emitter.slots as usize,
+        feeds: feed_slots,
+        frozen,
+        revision,
+    })
 }
 
 struct Emitter<'a> {

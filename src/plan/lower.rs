@@ -112,10 +112,11 @@ impl Lowering<'_> {
     ) -> Result<(Vec<Value>, Vec<Value>)> {
         // Waiting for a placeholder that is fed is waiting for nothing.
         let is_given = |port: Port| match port.index {
+            _ if given.contains_key(&port) => true,
             Port::CONTROL => {
                 given.contains_key(&Port { index: 0, ..port }) && graph.node(port.node).op.name() == "Placeholder"
             }
-            _ => given.contains_key(&port),
+            _ => false,
         };
         let roots = results.iter().copied().chain(effects.iter().copied().map(Port::control));
         let schedule =

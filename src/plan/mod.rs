@@ -66,6 +66,6 @@ pub fn compile(
             program.rewrite_blocks(fuse_elementwise::fuse);
             program.rewrite_blocks(fuse_epilogue::fuse_activations);
         }
-        emit::emit(program, resources, frozen.into_versions())
+        emit::emit(program, resources, frozen.into_versions(), graph.revision())
     })
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::error::Result;
+use crate::graph::Revision;
 use crate::op::{Kernel, OpType, Operand};
 use crate::resource::Variable;
 use crate::tensor::Tensor;
@@ -14,13 +15,14 @@ pub struct Plan {
     /// The slot of each feed that is read.
     pub feeds: Vec<Option<u32>>,
     pub(super) frozen: Vec<(Arc<Variable>, u64)>,
+    pub(super) revision: Revision,
 }
 
 impl Plan {
-    /// Whether the variables that were folded into the plan still have those values.
+    /// Whether the graph is as it was, and the variables that were folded into the plan still have those values.
     #[inline]
     pub fn is_current(&self) -> bool {
-        self.frozen.iter().all(|(variable, version)| variable.version() == *version)
+        self.revision.is_current() && self.frozen.iter().all(|(variable, version)| variable.version() == *version)
     }
 }
 

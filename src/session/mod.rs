@@ -1,5 +1,7 @@
 //! Sessions: a graph, the state that its runs share, and the plans compiled so far.
 
+mod constant;
+mod partial;
 mod plan_cache;
 
 use std::sync::Arc;
@@ -8,11 +10,13 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, RwLock};
 
+pub use self::constant::evaluate_constant;
+pub use self::partial::PartialRun;
 use self::plan_cache::{Lookup, PlanCache, Shapes};
 use crate::error::Result;
 use crate::exec::{Trace, Workspace};
 use crate::files::FileAccess;
-use crate::graph::{Graph, TensorName, at_node};
+use crate::graph::{Graph, Port, at_node};
 use crate::op::{Fact, RunContext};
 pub use crate::plan::Request;
 use crate::plan::{self, Plan, Rewrites};
@@ -52,6 +56,8 @@ pub struct RunOptions {
     pub files: FileAccess,
     /// Gets the time of each step.
     pub trace: Option<Arc<Trace>>,
+    /// Whether a control edge may be fed, to say that its node has run.
+    pub is_partial: bool,
 }
 
 pub struct Session {
@@ -120,7 +126,7 @@ impl Session {
             let mut workspace = workspace.unwrap_or_default();
             let plan = match found {
                 Lookup::Found(plan) => Ok(plan),
-                Lookup::Missing(shapes) => self.compile(request, feeds, shapes),
+                Lookup::Missing(shapes) => self.compile(request, feeds, shapes, options.is_partial),
             };
             let result = plan.and_then(|plan| workspace.run(&plan, feeds, &context, options.trace.as_deref(), deliver));
             self.idle.lock().workspaces.push(workspace);
@@ -135,13 +141,13 @@ impl Session {
     }
 
     #[cold]
-    fn compile(&self, request: Request, feeds: &[&Tensor], shapes: Shapes) -> Result<Arc<Plan>> {
+    fn compile(&self, request: Request, feeds: &[&Tensor], shapes: Shapes, is_partial: bool) -> Result<Arc<Plan>> {
         let _turn = self.compiling.lock();
         if let Some(plan) = self.idle.lock().plans.get(request, feeds, shapes) {
             return Ok(plan);
         }
         let (start, graph) = (Instant::now(), self.graph.read());
-        check_request(&graph, request, feeds)?;
+        check_request(&graph, request, feeds, is_partial)?;
         let fact = |feed: &&Tensor| match shapes {
             Shapes::Exact => Fact::new(feed.dtype(), feed.shape().into()),
             Shapes::RankOnly => Fact::new(feed.dtype(), PartialShape::of_rank(feed.rank())),
@@ -164,7 +170,7 @@ impl Session {
     }
 }
 
-fn check_request(graph: &Graph, request: Request, feeds: &[&Tensor]) -> Result<()> {
+fn check_request(graph: &Graph, request: Request, feeds: &[&Tensor], is_partial: bool) -> Result<()> {
     require!(
         !request.fetches.is_empty() || !request.targets.is_empty(),
         "a run needs something to fetch, or a target"
@@ -172,9 +178,9 @@ fn check_request(graph: &Graph, request: Request, feeds: &[&Tensor]) -> Result<(
     require!(request.feeds.len() == feeds.len(), "there are {} values for {} feeds", feeds.len(), request.feeds.len())?;
     request.fetches.iter().try_for_each(|&port| graph.fact(port).map(drop))?;
     let mut fed = foldhash::HashSet::default();
-    for (&port, value) in request.feeds.iter().zip(feeds) {
+    for (&port, value) in request.feeds.iter().zip(feeds).filter(|feed| !is_partial || feed.0.index != Port::CONTROL) {
         let (node, dtype) = (graph.node(port.node), graph.fact(port)?.dtype.base());
-        let name = TensorName { node: &node.name, index: port.index };
+        let name = graph.tensor_name(port);
         require!(fed.insert(port), "'{name}' is fed twice")?;
         require!(!request.fetches.contains(&port), "'{name}' is both fed and fetched")?;
         let checked = require!(value.dtype() == dtype, "output {} is {dtype}, but was fed {value:?}", port.index);

@@ -1,5 +1,6 @@
 //! Lists, arrays, stacks, queues and optionals of tensors.
 
+mod dataset;
 mod items;
 mod list;
 mod list_gradients;
@@ -13,4 +14,5 @@ mod variant;
 
 pub use self::variant::{add_variants, zeros_like_variant};
 
-pub const FAMILY: crate::op::Family = &[list::OPS, optional::OPS, queue::OPS, stack::OPS, tensor_array::OPS];
+pub const FAMILY: crate::op::Family =
+    &[dataset::OPS, list::OPS, optional::OPS, queue::OPS, stack::OPS, tensor_array::OPS];

@@ -34,7 +34,7 @@ fn from_value_gradient(node: &Backward) -> Result<()> {
     node.give(Vec::from_iter((0..held.len()).map(|index| values.output(index))))
 }
 
-fn value_shapes(node: &mut Inference) -> Result<()> {
+pub fn value_shapes(node: &mut Inference) -> Result<()> {
     let (shapes, count) = (node.attr::<Vec<&PartialShape>>("output_shapes")?, node.outputs.len());
     require!(shapes.len() == count, "output_shapes has {} shapes for {count} outputs", shapes.len())?;
     shapes.into_iter().enumerate().try_for_each(|(output, shape)| node.set(output, shape))

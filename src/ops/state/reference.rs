@@ -25,8 +25,7 @@ fn declared_shape(node: &mut Inference) -> Result<()> {
 }
 
 pub fn variable(setup: &Setup) -> Result<Kernel> {
-    let handle = resource::handle(setup.shared_resource(|name| Ok(Variable::new(name)))?)?;
-    kernel(move |_| Ok(handle.clone()))
+    setup.handle_kernel(|name| Ok(Variable::new(name)))
 }
 
 fn temporary(setup: &Setup) -> Result<Kernel> {

@@ -1,7 +1,5 @@
 //! Variables behind resource handles: making, reading and destroying them.
 
-use std::sync::Arc;
-
 use super::access::{as_missing, held_dtype, held_shape, read, same_variable};
 use super::reference::variable;
 use crate::error::Result;
@@ -13,7 +11,7 @@ use crate::resource::{self, Variable};
 use crate::tensor::{PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::new("VarHandleOp", handle_shape, handle).session_constant(|node| !is_anonymous(node)),
+    Op::new("VarHandleOp", handle_shape, variable).session_constant(|node| !is_anonymous(node)),
     Op::new("ReadVariableOp", same_variable, read_whole).only_reading().gradient(|node| node.pass(0, 0)),
     Op::new("VarIsInitializedOp", scalar, is_initialized).only_reading(),
     Op::new("DisableCopyOnRead", unknown, |_| kernel(|_| Ok(()))).only_reading(),
@@ -31,14 +29,6 @@ fn handle_shape(node: &mut Inference) -> Result<()> {
     node.outputs[0].contents =
         Some([Fact::new(node.attr("dtype")?, node.attr::<&PartialShape>("shape")?.clone())].into());
     scalar(node)
-}
-
-fn handle(setup: &Setup) -> Result<Kernel> {
-    if !is_anonymous(setup) {
-        return variable(setup);
-    }
-    let name = setup.name.to_owned();
-    kernel(move |_| resource::handle(Arc::new(Variable::new(name.clone()))))
 }
 
 fn read_whole(setup: &Setup) -> Result<Kernel> {

@@ -1,0 +1,5 @@
+/* One of TensorFlow's header paths. */
+#ifndef TENSORFLOW_C_OPS_H_
+#define TENSORFLOW_C_OPS_H_
+#include "c_api.h"
+#endif
