@@ -44,6 +44,7 @@ test: stage $(CHECKERS)/ready
 
 conformance: stage $(CHECKERS)/ready $(REFERENCE)/ready
 	$(call ctest,target/ctest-reference,-DREFERENCE=ON -DPREFIX='$(REFERENCE)/c' -DSWAP_PREFIX='$(STAGE)')
+	$(REFERENCE_PYTHON) tests/conformance/abi.py '$(STAGE)' '$(REFERENCE)/c'
 	$(REFERENCE_PYTHON) tests/conformance/interchange.py '$(STAGE)/lib/libtenrill.so'
 	$(REFERENCE_PYTHON) tests/conformance/training.py '$(STAGE)/lib/libtenrill.so'
 	$(REFERENCE_PYTHON) tests/conformance/run_ops.py '$(STAGE)/lib/libtenrill.so'

@@ -15,6 +15,70 @@
 #include "tenrill/types.h"
 
 /*
+ The variables, functions and cached kernels of eager ops. Many threads may use it at once.
+ */
+typedef struct TFE_Context TFE_Context;
+
+typedef struct TFE_ContextOptions TFE_ContextOptions;
+
+typedef struct TFE_Executor TFE_Executor;
+
+/*
+ An op or a function call under construction, for one thread at a time.
+ */
+typedef struct TFE_Op TFE_Op;
+
+/*
+ The shape that a tensor has on its device, which is the shape that it has.
+ */
+typedef struct TFE_TensorDebugInfo TFE_TensorDebugInfo;
+
+/*
+ An input or a result of eager ops. It belongs to no context.
+ */
+typedef struct TFE_TensorHandle TFE_TensorHandle;
+
+/*
+ An ApiDef for each op of a list. Tenrill's own op definitions have no prose.
+ */
+typedef struct TF_ApiDefMap TF_ApiDefMap;
+
+/*
+ Tells the library that an asynchronous kernel has finished.
+ */
+typedef struct TF_AsyncOpKernelDoneCallback TF_AsyncOpKernelDoneCallback;
+
+/*
+ An open checkpoint. Many threads may read it at once.
+ */
+typedef struct TF_CheckpointReader TF_CheckpointReader;
+
+/*
+ Never made: every call on one answers TF_UNIMPLEMENTED.
+ */
+typedef struct TF_DeprecatedSession TF_DeprecatedSession;
+
+/*
+ The devices of a session or a context. There is one, the CPU.
+ */
+typedef struct TF_DeviceList TF_DeviceList;
+
+/*
+ A size, which may be unknown.
+ */
+typedef struct TF_DimensionHandle TF_DimensionHandle;
+
+/*
+ A function's definition. A graph or a context that is given it keeps its own copy.
+ */
+typedef struct TF_Function TF_Function;
+
+/*
+ There are no options: pass NULL.
+ */
+typedef struct TF_FunctionOptions TF_FunctionOptions;
+
+/*
  A graph of operations. Any thread may use it, and it may grow while sessions run it.
  */
 typedef struct TF_Graph TF_Graph;
@@ -30,6 +94,31 @@ typedef struct TF_ImportGraphDefOptions TF_ImportGraphDefOptions;
 typedef struct TF_ImportGraphDefResults TF_ImportGraphDefResults;
 
 /*
+ A kernel under construction.
+ */
+typedef struct TF_KernelBuilder TF_KernelBuilder;
+
+/*
+ A plug-in. It is never unloaded, as graphs may use its ops.
+ */
+typedef struct TF_Library TF_Library;
+
+/*
+ An op's definition under construction. TF_RegisterOpDefinition reports any mistake made along the way.
+ */
+typedef struct TF_OpDefinitionBuilder TF_OpDefinitionBuilder;
+
+/*
+ The operation that a kernel is being made for.
+ */
+typedef struct TF_OpKernelConstruction TF_OpKernelConstruction;
+
+/*
+ One call of a kernel. The kernel deletes every tensor handle that it gets; an output outlives its handle.
+ */
+typedef struct TF_OpKernelContext TF_OpKernelContext;
+
+/*
  A node of a graph. It lasts as long as the graph, and is never deleted by itself.
  */
 typedef struct TF_Operation TF_Operation;
@@ -40,11 +129,26 @@ typedef struct TF_Operation TF_Operation;
 typedef struct TF_OperationDescription TF_OperationDescription;
 
 /*
+ Never made: every call on a server answers TF_UNIMPLEMENTED.
+ */
+typedef struct TF_Server TF_Server;
+
+/*
  A graph's variables and compiled plans. Many threads may run it at once.
  */
 typedef struct TF_Session TF_Session;
 
 typedef struct TF_SessionOptions TF_SessionOptions;
+
+/*
+ A shape, of which any part may be unknown.
+ */
+typedef struct TF_ShapeHandle TF_ShapeHandle;
+
+/*
+ One operation, as its shape function sees it.
+ */
+typedef struct TF_ShapeInferenceContext TF_ShapeInferenceContext;
 
 /*
  The outcome of a call: a code, a message and payloads. A call that succeeds resets it.
@@ -60,6 +164,18 @@ typedef struct TF_Tensor TF_Tensor;
  A kind of optimizer, and its settings. It holds no training state, and may serve many graphs.
  */
 typedef struct TNR_Optimizer TNR_Optimizer;
+
+/*
+ A run of bytes, usually an encoded protobuf. A buffer that a call fills must be empty beforehand.
+ */
+typedef struct TF_Buffer {
+  const void *data;
+  size_t length;
+  /*
+   If set, TF_DeleteBuffer calls it.
+   */
+  void (*data_deallocator)(void *data, size_t length);
+} TF_Buffer;
 
 /*
  The type of an attribute, and the room that its value needs.
@@ -78,16 +194,23 @@ typedef struct TF_AttrMetadata {
 } TF_AttrMetadata;
 
 /*
- A run of bytes, usually an encoded protobuf. A buffer that a call fills must be empty beforehand.
+ The numbers of a list input's tensors, from `start` up to `stop`.
  */
-typedef struct TF_Buffer {
-  const void *data;
-  size_t length;
-  /*
-   If set, TF_DeleteBuffer calls it.
-   */
-  void (*data_deallocator)(void *data, size_t length);
-} TF_Buffer;
+typedef struct TF_InputRange_Args {
+  size_t struct_size;
+  void *priv;
+  int start;
+  int stop;
+  struct TF_Status *status;
+} TF_InputRange_Args;
+
+/*
+ Has no effect: all memory is the host's.
+ */
+typedef struct TF_AllocatorAttributes {
+  size_t struct_size;
+  unsigned char on_host;
+} TF_AllocatorAttributes;
 
 /*
  One output of an operation.
@@ -270,6 +393,26 @@ typedef struct TF_WhileParams {
 extern "C" {
 #endif // __cplusplus
 
+/*
+ `op_list_buffer` holds an encoded OpList. NULL on failure.
+ */
+struct TF_ApiDefMap *TF_NewApiDefMap(struct TF_Buffer *op_list_buffer, struct TF_Status *status);
+
+void TF_DeleteApiDefMap(struct TF_ApiDefMap *apimap);
+
+/*
+ Lays an ApiDefs in text form over the map. It must come before the first TF_ApiDefMapGet.
+ */
+void TF_ApiDefMapPut(struct TF_ApiDefMap *api_def_map, const char *text, size_t text_len, struct TF_Status *status);
+
+/*
+ An op's encoded ApiDef, or NULL if the map has none. Delete it with TF_DeleteBuffer.
+ */
+struct TF_Buffer *TF_ApiDefMapGet(struct TF_ApiDefMap *api_def_map,
+                                  const char *name,
+                                  size_t name_len,
+                                  struct TF_Status *status);
+
 struct TF_AttrMetadata TF_OperationGetAttrMetadata(struct TF_Operation *oper,
                                                    const char *attr_name,
                                                    struct TF_Status *status);
@@ -423,6 +566,490 @@ void TF_DeleteBuffer(struct TF_Buffer *buffer);
 struct TF_Buffer TF_GetBuffer(struct TF_Buffer *buffer);
 
 /*
+ `filename` is a checkpoint's prefix, or a pattern for the files of a version 1 checkpoint. NULL on failure.
+ */
+struct TF_CheckpointReader *TF_NewCheckpointReader(const char *filename, struct TF_Status *status);
+
+void TF_DeleteCheckpointReader(struct TF_CheckpointReader *reader);
+
+int TF_CheckpointReaderHasTensor(struct TF_CheckpointReader *reader, const char *name);
+
+/*
+ The name of tensor number `index`, in sorted order; NULL past the last. It lasts as long as the reader.
+ */
+const char *TF_CheckpointReaderGetVariable(struct TF_CheckpointReader *reader, int index);
+
+/*
+ The number of tensors.
+ */
+int TF_CheckpointReaderSize(struct TF_CheckpointReader *reader);
+
+/*
+ 0 if there is no such tensor.
+ */
+TF_DataType TF_CheckpointReaderGetVariableDataType(struct TF_CheckpointReader *reader, const char *name);
+
+/*
+ -1 if there is no such tensor.
+ */
+int TF_CheckpointReaderGetVariableNumDims(struct TF_CheckpointReader *reader, const char *name);
+
+/*
+ `num_dims` must be what TF_CheckpointReaderGetVariableNumDims gives.
+ */
+void TF_CheckpointReaderGetVariableShape(struct TF_CheckpointReader *reader,
+                                         const char *name,
+                                         int64_t *dims,
+                                         int num_dims,
+                                         struct TF_Status *status);
+
+/*
+ A new tensor, for the caller to delete. NULL on failure.
+ */
+struct TF_Tensor *TF_CheckpointReaderGetTensor(struct TF_CheckpointReader *reader,
+                                               const char *name,
+                                               struct TF_Status *status);
+
+/*
+ Makes the run that needs this kernel fail with `status`.
+ */
+void TF_OpKernelConstruction_Failure(struct TF_OpKernelConstruction *ctx, struct TF_Status *status);
+
+/*
+ The operation's name.
+ */
+TF_StringView TF_OpKernelConstruction_GetName(struct TF_OpKernelConstruction *ctx);
+
+/*
+ An encoded NodeDef with the operation's name, type and attributes. Delete it with TF_DeleteBuffer.
+ */
+struct TF_Buffer *TF_OpKernelConstruction_GetNodeDef(struct TF_OpKernelConstruction *ctx, struct TF_Status *status);
+
+bool TF_OpKernelConstruction_HasAttr(struct TF_OpKernelConstruction *ctx,
+                                     const char *attr_name,
+                                     struct TF_Status *status);
+
+/*
+ As the fields of these names in TF_AttrMetadata.
+ */
+void TF_OpKernelConstruction_GetAttrSize(struct TF_OpKernelConstruction *ctx,
+                                         const char *attr_name,
+                                         int32_t *list_size,
+                                         int32_t *total_size,
+                                         struct TF_Status *status);
+
+void TF_OpKernelConstruction_GetAttrType(struct TF_OpKernelConstruction *ctx,
+                                         const char *attr_name,
+                                         TF_DataType *val,
+                                         struct TF_Status *status);
+
+void TF_OpKernelConstruction_GetAttrTypeList(struct TF_OpKernelConstruction *ctx,
+                                             const char *attr_name,
+                                             TF_DataType *vals,
+                                             int max_vals,
+                                             struct TF_Status *status);
+
+void TF_OpKernelConstruction_GetAttrInt32(struct TF_OpKernelConstruction *ctx,
+                                          const char *attr_name,
+                                          int32_t *val,
+                                          struct TF_Status *status);
+
+void TF_OpKernelConstruction_GetAttrInt32List(struct TF_OpKernelConstruction *ctx,
+                                              const char *attr_name,
+                                              int32_t *vals,
+                                              int max_vals,
+                                              struct TF_Status *status);
+
+void TF_OpKernelConstruction_GetAttrInt64(struct TF_OpKernelConstruction *ctx,
+                                          const char *attr_name,
+                                          int64_t *val,
+                                          struct TF_Status *status);
+
+void TF_OpKernelConstruction_GetAttrInt64List(struct TF_OpKernelConstruction *ctx,
+                                              const char *attr_name,
+                                              int64_t *vals,
+                                              int max_vals,
+                                              struct TF_Status *status);
+
+void TF_OpKernelConstruction_GetAttrFloat(struct TF_OpKernelConstruction *ctx,
+                                          const char *attr_name,
+                                          float *val,
+                                          struct TF_Status *status);
+
+void TF_OpKernelConstruction_GetAttrFloatList(struct TF_OpKernelConstruction *ctx,
+                                              const char *attr_name,
+                                              float *vals,
+                                              int max_vals,
+                                              struct TF_Status *status);
+
+void TF_OpKernelConstruction_GetAttrBool(struct TF_OpKernelConstruction *ctx,
+                                         const char *attr_name,
+                                         unsigned char *val,
+                                         struct TF_Status *status);
+
+void TF_OpKernelConstruction_GetAttrBoolList(struct TF_OpKernelConstruction *ctx,
+                                             const char *attr_name,
+                                             unsigned char *vals,
+                                             int max_vals,
+                                             struct TF_Status *status);
+
+/*
+ Writes up to `max_length` bytes, without a NUL.
+ */
+void TF_OpKernelConstruction_GetAttrString(struct TF_OpKernelConstruction *ctx,
+                                           const char *attr_name,
+                                           char *val,
+                                           size_t max_length,
+                                           struct TF_Status *status);
+
+/*
+ As TF_OperationGetAttrStringList.
+ */
+void TF_OpKernelConstruction_GetAttrStringList(struct TF_OpKernelConstruction *ctx,
+                                               const char *attr_name,
+                                               char **values,
+                                               size_t *lengths,
+                                               int max_values,
+                                               void *storage,
+                                               size_t storage_size,
+                                               struct TF_Status *status);
+
+/*
+ The caller deletes the tensor.
+ */
+void TF_OpKernelConstruction_GetAttrTensor(struct TF_OpKernelConstruction *ctx,
+                                           const char *attr_name,
+                                           struct TF_Tensor **val,
+                                           struct TF_Status *status);
+
+/*
+ The caller deletes the tensors.
+ */
+void TF_OpKernelConstruction_GetAttrTensorList(struct TF_OpKernelConstruction *ctx,
+                                               const char *attr_name,
+                                               struct TF_Tensor **vals,
+                                               int max_values,
+                                               struct TF_Status *status);
+
+/*
+ An encoded NameAttrList. Delete it with TF_DeleteBuffer.
+ */
+struct TF_Buffer *TF_OpKernelConstruction_GetAttrFunction(struct TF_OpKernelConstruction *ctx,
+                                                          const char *attr_name,
+                                                          struct TF_Status *status);
+
+int TF_NumInputs(struct TF_OpKernelContext *ctx);
+
+int TF_NumOutputs(struct TF_OpKernelContext *ctx);
+
+/*
+ The kernel must not write to the tensor.
+ */
+void TF_GetInput(struct TF_OpKernelContext *ctx, int i, struct TF_Tensor **tensor, struct TF_Status *status);
+
+void TF_InputRange(struct TF_OpKernelContext *ctx, const char *name, struct TF_InputRange_Args *args);
+
+/*
+ 0 if there is no such input.
+ */
+TF_DataType TF_InputDatatype(struct TF_OpKernelContext *ctx, int index);
+
+/*
+ 0 if there is no such output.
+ */
+TF_DataType TF_ExpectedOutputDataType(struct TF_OpKernelContext *ctx, int i);
+
+/*
+ The output shares the tensor's memory.
+ */
+void TF_SetOutput(struct TF_OpKernelContext *ctx, int i, const struct TF_Tensor *tensor, struct TF_Status *status);
+
+/*
+ An output that has been set or allocated. NULL on failure.
+ */
+struct TF_Tensor *TF_GetMutableOutput(struct TF_OpKernelContext *ctx, int i, struct TF_Status *status);
+
+/*
+ Makes output `index` a new tensor, for the kernel to fill. Its size follows from its shape. NULL on failure.
+ */
+struct TF_Tensor *TF_AllocateOutput(struct TF_OpKernelContext *context,
+                                    int index,
+                                    TF_DataType dtype,
+                                    const int64_t *dims,
+                                    int num_dims,
+                                    size_t _len,
+                                    struct TF_Status *status);
+
+/*
+ As TF_AllocateOutput, but reuses the memory of the first candidate input that nothing else needs, if it has the
+ right dtype and size. `forwarded_input`, unless NULL, receives that input's number, or -1.
+ */
+struct TF_Tensor *TF_ForwardInputOrAllocateOutput(struct TF_OpKernelContext *context,
+                                                  const int *candidate_input_indices,
+                                                  int num_candidate_input_indices,
+                                                  int output_index,
+                                                  const int64_t *output_dims,
+                                                  int output_num_dims,
+                                                  int *forwarded_input,
+                                                  struct TF_Status *status);
+
+/*
+ A new tensor, for the kernel's own use or to set as an output. NULL on failure.
+ */
+struct TF_Tensor *TF_AllocateTemp(struct TF_OpKernelContext *_context,
+                                  TF_DataType dtype,
+                                  const int64_t *dims,
+                                  int num_dims,
+                                  struct TF_AllocatorAttributes *_alloc_attrs,
+                                  struct TF_Status *status);
+
+/*
+ Makes the run fail with `status`.
+ */
+void TF_OpKernelContext_Failure(struct TF_OpKernelContext *ctx, struct TF_Status *status);
+
+/*
+ True of every input.
+ */
+bool TF_IsHostMemoryInput(struct TF_OpKernelContext *ctx, int i, struct TF_Status *status);
+
+/*
+ True of every output.
+ */
+bool TF_IsHostMemoryOutput(struct TF_OpKernelContext *ctx, int i, struct TF_Status *status);
+
+/*
+ A number that differs between any two calls of kernels.
+ */
+int64_t TF_StepId(struct TF_OpKernelContext *ctx);
+
+/*
+ The same as TF_StepId.
+ */
+int64_t TF_GetStepId(struct TF_OpKernelContext *ctx);
+
+/*
+ The operation's name.
+ */
+TF_StringView TF_GetOpKernelName(struct TF_OpKernelContext *ctx);
+
+/*
+ There is one device, number 0.
+ */
+int TF_GetDeviceId(struct TF_OpKernelContext *_ctx);
+
+TF_StringView TF_GetDeviceName(struct TF_OpKernelContext *_ctx);
+
+/*
+ That of the TensorFlow release whose API this is.
+ */
+int TF_GetGraphDefVersion(struct TF_OpKernelContext *_ctx);
+
+struct TF_OpDefinitionBuilder *TF_NewOpDefinitionBuilder(const char *op_name);
+
+/*
+ Checks the definition, and makes the op known to the whole process. Either way it deletes `builder`.
+ */
+void TF_RegisterOpDefinition(struct TF_OpDefinitionBuilder *builder, struct TF_Status *status);
+
+/*
+ For a builder that is not registered.
+ */
+void TF_DeleteOpDefinitionBuilder(struct TF_OpDefinitionBuilder *builder);
+
+/*
+ Such as `T: {float, double} = DT_FLOAT`, `N: int >= 1` or `sizes: list(int) = []`.
+ */
+void TF_OpDefinitionBuilderAddAttr(struct TF_OpDefinitionBuilder *builder, const char *attr_spec);
+
+/*
+ Such as `x: float`, `x: T` or `items: N * T`.
+ */
+void TF_OpDefinitionBuilderAddInput(struct TF_OpDefinitionBuilder *builder, const char *input_spec);
+
+/*
+ Spelt as an input is.
+ */
+void TF_OpDefinitionBuilderAddOutput(struct TF_OpDefinitionBuilder *builder, const char *output_spec);
+
+void TF_OpDefinitionBuilderSetIsCommutative(struct TF_OpDefinitionBuilder *builder, bool is_commutative);
+
+void TF_OpDefinitionBuilderSetIsAggregate(struct TF_OpDefinitionBuilder *builder, bool is_aggregate);
+
+void TF_OpDefinitionBuilderSetIsStateful(struct TF_OpDefinitionBuilder *builder, bool is_stateful);
+
+void TF_OpDefinitionBuilderSetAllowsUninitializedInput(struct TF_OpDefinitionBuilder *builder,
+                                                       bool allows_uninitialized_input);
+
+/*
+ Graphs of `version` and later refuse the op.
+ */
+void TF_OpDefinitionBuilderDeprecated(struct TF_OpDefinitionBuilder *builder, int version, const char *explanation);
+
+/*
+ Without one, the outputs' shapes are unknown. Any thread may call it, and it must state only what is true.
+ */
+void TF_OpDefinitionBuilderSetShapeInferenceFunction(struct TF_OpDefinitionBuilder *builder,
+                                                     void (*shape_inference_func)(struct TF_ShapeInferenceContext *ctx,
+                                                                                  struct TF_Status *status));
+
+/*
+ `create_func` runs once for each operation in a session, and what it returns goes to the other two. It and
+ `delete_func` may be NULL. Several threads may call `compute_func` at once.
+ */
+struct TF_KernelBuilder *TF_NewKernelBuilder(const char *op_name,
+                                             const char *device_name,
+                                             void *(*create_func)(struct TF_OpKernelConstruction*),
+                                             void (*compute_func)(void*, struct TF_OpKernelContext*),
+                                             void (*delete_func)(void*));
+
+/*
+ As TF_NewKernelBuilder. The run waits until `done` is passed, from any thread, to TF_RunAsyncOpKernelDoneCallback.
+ */
+struct TF_KernelBuilder *TF_NewAsyncKernelBuilder(const char *op_name,
+                                                  const char *device_name,
+                                                  void *(*create_func)(struct TF_OpKernelConstruction*),
+                                                  void (*compute_async_func)(void*,
+                                                                             struct TF_OpKernelContext*,
+                                                                             struct TF_AsyncOpKernelDoneCallback *done),
+                                                  void (*delete_func)(void*));
+
+void TF_RunAsyncOpKernelDoneCallback(struct TF_AsyncOpKernelDoneCallback *done);
+
+/*
+ The kernel serves only operations whose attribute is this dtype.
+ */
+void TF_KernelBuilder_TypeConstraint(struct TF_KernelBuilder *kernel_builder,
+                                     const char *attr_name,
+                                     TF_DataType type,
+                                     struct TF_Status *status);
+
+/*
+ Has no effect: all memory is the host's.
+ */
+void TF_KernelBuilder_HostMemory(struct TF_KernelBuilder *_kernel_builder, const char *_arg_name);
+
+/*
+ Of the kernels that fit an operation, the one with the highest priority runs.
+ */
+void TF_KernelBuilder_Priority(struct TF_KernelBuilder *kernel_builder, int32_t priority_number);
+
+/*
+ The kernel serves only operations whose string attribute `_kernel` is `label`.
+ */
+void TF_KernelBuilder_Label(struct TF_KernelBuilder *kernel_builder, const char *label);
+
+/*
+ Registers the kernel, and deletes `builder`. It serves a custom op, or one of TensorFlow's that has no kernel
+ here. One for another device than "CPU" is dropped.
+ */
+void TF_RegisterKernelBuilder(const char *_kernel_name, struct TF_KernelBuilder *builder, struct TF_Status *status);
+
+/*
+ For a builder that is not registered.
+ */
+void TF_DeleteKernelBuilder(struct TF_KernelBuilder *builder);
+
+int64_t TF_ShapeInferenceContextNumInputs(struct TF_ShapeInferenceContext *ctx);
+
+/*
+ An unknown shape. The caller deletes every shape handle that it gets.
+ */
+struct TF_ShapeHandle *TF_NewShapeHandle(void);
+
+void TF_DeleteShapeHandle(struct TF_ShapeHandle *handle);
+
+void TF_ShapeInferenceContextGetInput(struct TF_ShapeInferenceContext *ctx,
+                                      int i,
+                                      struct TF_ShapeHandle *handle,
+                                      struct TF_Status *status);
+
+void TF_ShapeInferenceContextSetOutput(struct TF_ShapeInferenceContext *ctx,
+                                       int i,
+                                       struct TF_ShapeHandle *handle,
+                                       struct TF_Status *status);
+
+/*
+ Makes every output's shape unknown.
+ */
+void TF_ShapeInferenceContextSetUnknownShape(struct TF_ShapeInferenceContext *ctx, struct TF_Status *status);
+
+struct TF_ShapeHandle *TF_ShapeInferenceContextScalar(struct TF_ShapeInferenceContext *_ctx);
+
+struct TF_ShapeHandle *TF_ShapeInferenceContextVectorFromSize(struct TF_ShapeInferenceContext *_ctx, size_t size);
+
+void TF_ShapeInferenceContext_GetAttrType(struct TF_ShapeInferenceContext *ctx,
+                                          const char *attr_name,
+                                          TF_DataType *val,
+                                          struct TF_Status *status);
+
+/*
+ -1 if it is unknown.
+ */
+int64_t TF_ShapeInferenceContextRank(struct TF_ShapeInferenceContext *_ctx, struct TF_ShapeHandle *handle);
+
+int TF_ShapeInferenceContextRankKnown(struct TF_ShapeInferenceContext *ctx, struct TF_ShapeHandle *handle);
+
+/*
+ The shape, with this rank; an error if it has another.
+ */
+void TF_ShapeInferenceContextWithRank(struct TF_ShapeInferenceContext *_ctx,
+                                      struct TF_ShapeHandle *handle,
+                                      int64_t rank,
+                                      struct TF_ShapeHandle *result,
+                                      struct TF_Status *status);
+
+void TF_ShapeInferenceContextWithRankAtLeast(struct TF_ShapeInferenceContext *_ctx,
+                                             struct TF_ShapeHandle *handle,
+                                             int64_t rank,
+                                             struct TF_ShapeHandle *result,
+                                             struct TF_Status *status);
+
+void TF_ShapeInferenceContextWithRankAtMost(struct TF_ShapeInferenceContext *_ctx,
+                                            struct TF_ShapeHandle *handle,
+                                            int64_t rank,
+                                            struct TF_ShapeHandle *result,
+                                            struct TF_Status *status);
+
+/*
+ The axes from `start` up to `end`. Negative numbers count from the last.
+ */
+void TF_ShapeInferenceContextSubshape(struct TF_ShapeInferenceContext *_ctx,
+                                      struct TF_ShapeHandle *shape_handle,
+                                      int64_t start,
+                                      int64_t end,
+                                      struct TF_ShapeHandle *result,
+                                      struct TF_Status *status);
+
+void TF_ShapeInferenceContextConcatenateShapes(struct TF_ShapeInferenceContext *_ctx,
+                                               struct TF_ShapeHandle *first,
+                                               struct TF_ShapeHandle *second,
+                                               struct TF_ShapeHandle *result,
+                                               struct TF_Status *status);
+
+/*
+ An unknown size.
+ */
+struct TF_DimensionHandle *TF_NewDimensionHandle(void);
+
+void TF_DeleteDimensionHandle(struct TF_DimensionHandle *handle);
+
+/*
+ The size of axis `i`, counted from the last if negative; unknown if there is no such axis.
+ */
+void TF_ShapeInferenceContextDim(struct TF_ShapeInferenceContext *_ctx,
+                                 struct TF_ShapeHandle *shape_handle,
+                                 int64_t i,
+                                 struct TF_DimensionHandle *result);
+
+int TF_DimensionHandleValueKnown(struct TF_DimensionHandle *dim_handle);
+
+/*
+ -1 if it is unknown.
+ */
+int64_t TF_DimensionHandleValue(struct TF_DimensionHandle *dim_handle);
+
+/*
  Starts an operation of type `op_type`.
  */
 struct TF_OperationDescription *TF_NewOperation(struct TF_Graph *graph, const char *op_type, const char *oper_name);
@@ -560,6 +1187,453 @@ void TF_SetAttrValueProto(struct TF_OperationDescription *desc,
                           size_t proto_len,
                           struct TF_Status *status);
 
+struct TF_DeviceList *TF_SessionListDevices(struct TF_Session *session, struct TF_Status *status);
+
+void TF_DeleteDeviceList(struct TF_DeviceList *list);
+
+int TF_DeviceListCount(const struct TF_DeviceList *list);
+
+/*
+ The full name, `/job:localhost/replica:0/task:0/device:CPU:0`.
+ */
+const char *TF_DeviceListName(const struct TF_DeviceList *list, int index, struct TF_Status *status);
+
+const char *TF_DeviceListType(const struct TF_DeviceList *list, int index, struct TF_Status *status);
+
+/*
+ 256 MiB, which TensorFlow too reports of any CPU. It is no limit.
+ */
+int64_t TF_DeviceListMemoryBytes(const struct TF_DeviceList *list, int index, struct TF_Status *status);
+
+/*
+ A random number other than 0, which stays the same while the process lasts.
+ */
+uint64_t TF_DeviceListIncarnation(const struct TF_DeviceList *list, int index, struct TF_Status *status);
+
+/*
+ The type that the op's signature gives an attribute, or the items of a list.
+ */
+TF_AttrType TFE_OpGetAttrType(struct TFE_Op *op,
+                              const char *attr_name,
+                              unsigned char *is_list,
+                              struct TF_Status *status);
+
+/*
+ As TFE_OpGetAttrType, for an op type or a function by name.
+ */
+TF_AttrType TFE_OpNameGetAttrType(struct TFE_Context *ctx,
+                                  const char *op_or_function_name,
+                                  const char *attr_name,
+                                  unsigned char *is_list,
+                                  struct TF_Status *status);
+
+/*
+ With this setter and the others, an attribute keeps its first value, even one that an input implied, and one that
+ the op does not have is ignored. TFE_Execute reports the mistakes of setters that have no status.
+ */
+void TFE_OpSetAttrString(struct TFE_Op *op, const char *attr_name, const void *value, size_t length);
+
+void TFE_OpSetAttrStringList(struct TFE_Op *op,
+                             const char *attr_name,
+                             const void *const *values,
+                             const size_t *lengths,
+                             int num_values);
+
+void TFE_OpSetAttrInt(struct TFE_Op *op, const char *attr_name, int64_t value);
+
+void TFE_OpSetAttrIntList(struct TFE_Op *op, const char *attr_name, const int64_t *values, int num_values);
+
+void TFE_OpSetAttrFloat(struct TFE_Op *op, const char *attr_name, float value);
+
+void TFE_OpSetAttrFloatList(struct TFE_Op *op, const char *attr_name, const float *values, int num_values);
+
+void TFE_OpSetAttrBool(struct TFE_Op *op, const char *attr_name, unsigned char value);
+
+void TFE_OpSetAttrBoolList(struct TFE_Op *op, const char *attr_name, const unsigned char *values, int num_values);
+
+void TFE_OpSetAttrType(struct TFE_Op *op, const char *attr_name, TF_DataType value);
+
+void TFE_OpSetAttrTypeList(struct TFE_Op *op, const char *attr_name, const TF_DataType *values, int num_values);
+
+/*
+ A size of -1 is unknown, and so is a rank of -1.
+ */
+void TFE_OpSetAttrShape(struct TFE_Op *op,
+                        const char *attr_name,
+                        const int64_t *dims,
+                        int num_dims,
+                        struct TF_Status *status);
+
+void TFE_OpSetAttrShapeList(struct TFE_Op *op,
+                            const char *attr_name,
+                            const int64_t **dims,
+                            const int *num_dims,
+                            int num_values,
+                            struct TF_Status *status);
+
+/*
+ Copies the tensor, which stays the caller's.
+ */
+void TFE_OpSetAttrTensor(struct TFE_Op *op, const char *attr_name, struct TF_Tensor *tensor, struct TF_Status *status);
+
+/*
+ The function that `value` would call, with the attributes that it has now.
+ */
+void TFE_OpSetAttrFunction(struct TFE_Op *op, const char *attr_name, const struct TFE_Op *value);
+
+void TFE_OpSetAttrFunctionList(struct TFE_Op *op, const char *attr_name, const struct TFE_Op **value, int num_values);
+
+void TFE_OpSetAttrFunctionName(struct TFE_Op *op, const char *attr_name, const char *data, size_t length);
+
+/*
+ Sets an attribute of any type from an encoded AttrValue.
+ */
+void TFE_OpSetAttrValueProto(const struct TFE_Op *op,
+                             const char *attr_name,
+                             const void *proto,
+                             size_t proto_len,
+                             struct TF_Status *status);
+
+struct TFE_ContextOptions *TFE_NewContextOptions(void);
+
+void TFE_DeleteContextOptions(struct TFE_ContextOptions *options);
+
+/*
+ Reads an encoded ConfigProto, as TF_SetConfig does. With `allow_soft_placement`, an op that asks for another device
+ runs on the CPU.
+ */
+void TFE_ContextOptionsSetConfig(struct TFE_ContextOptions *options,
+                                 const void *proto,
+                                 size_t proto_len,
+                                 struct TF_Status *status);
+
+/*
+ Makes the context's own executor an asynchronous one: see TFE_NewExecutor.
+ */
+void TFE_ContextOptionsSetAsync(struct TFE_ContextOptions *options, unsigned char enable);
+
+/*
+ The policy can be read back. With one device it has nothing to decide.
+ */
+void TFE_ContextOptionsSetDevicePlacementPolicy(struct TFE_ContextOptions *options,
+                                                TFE_ContextDevicePlacementPolicy policy);
+
+struct TFE_Context *TFE_NewContext(const struct TFE_ContextOptions *opts, struct TF_Status *status);
+
+/*
+ Its ops, tapes and tensor handles stay usable.
+ */
+void TFE_DeleteContext(struct TFE_Context *ctx);
+
+struct TF_DeviceList *TFE_ContextListDevices(struct TFE_Context *ctx, struct TF_Status *status);
+
+/*
+ False: there are no custom devices.
+ */
+bool TFE_IsCustomDevice(struct TFE_Context *_ctx, const char *_device_name);
+
+/*
+ Forgets the cached kernels, so that seeded random ops start their streams again. Variables keep their values.
+ */
+void TFE_ContextClearCaches(struct TFE_Context *ctx);
+
+void TFE_ContextSetThreadLocalDevicePlacementPolicy(struct TFE_Context *ctx, TFE_ContextDevicePlacementPolicy policy);
+
+/*
+ The calling thread's policy, or else the context's.
+ */
+TFE_ContextDevicePlacementPolicy TFE_ContextGetDevicePlacementPolicy(struct TFE_Context *ctx);
+
+/*
+ Writes a line to the log for each op: see TF_RegisterLogListener.
+ */
+void TFE_ContextSetLogDevicePlacement(struct TFE_Context *ctx, unsigned char enable, struct TF_Status *status);
+
+/*
+ TF_UNIMPLEMENTED: there are no remote workers.
+ */
+void TFE_ContextSetServerDef(struct TFE_Context *_ctx,
+                             int _keep_alive_secs,
+                             const void *_proto,
+                             size_t _proto_len,
+                             struct TF_Status *status);
+
+/*
+ Lets TFE_NewOp, attributes and other functions use the function by its name. It stays the caller's.
+ */
+void TFE_ContextAddFunction(struct TFE_Context *ctx, struct TF_Function *function, struct TF_Status *status);
+
+/*
+ As TFE_ContextAddFunction, for an encoded FunctionDef.
+ */
+void TFE_ContextAddFunctionDef(struct TFE_Context *ctx,
+                               const char *serialized_function_def,
+                               size_t size,
+                               struct TF_Status *status);
+
+/*
+ A function that was added twice stays until it is removed twice.
+ */
+void TFE_ContextRemoveFunction(struct TFE_Context *ctx, const char *name, struct TF_Status *status);
+
+unsigned char TFE_ContextHasFunction(struct TFE_Context *ctx, const char *name);
+
+/*
+ Starts to note the time of each op, and of each step of a function.
+ */
+void TFE_ContextEnableRunMetadata(struct TFE_Context *ctx);
+
+/*
+ Stops noting times, and forgets those that were not exported.
+ */
+void TFE_ContextDisableRunMetadata(struct TFE_Context *ctx);
+
+/*
+ Fills `buf` with a RunMetadata of the times since the last export.
+ */
+void TFE_ContextExportRunMetadata(struct TFE_Context *ctx, struct TF_Buffer *buf, struct TF_Status *status);
+
+/*
+ Has nothing to do: a step's TensorArrays and stacks are freed with their last handle.
+ */
+void TFE_ContextStartStep(struct TFE_Context *_ctx);
+
+/*
+ See TFE_ContextStartStep.
+ */
+void TFE_ContextEndStep(struct TFE_Context *_ctx);
+
+/*
+ Under any executor an op has run, or reported its error, when TFE_Execute returns. An asynchronous one also keeps
+ the first such error for TFE_ExecutorWaitForAllPendingNodes.
+ */
+struct TFE_Executor *TFE_NewExecutor(bool is_async, bool _enable_streaming_enqueue, int _in_flight_nodes_limit);
+
+void TFE_DeleteExecutor(struct TFE_Executor *executor);
+
+bool TFE_ExecutorIsAsync(struct TFE_Executor *executor);
+
+/*
+ Reports the error that the executor keeps, until TFE_ExecutorClearError.
+ */
+void TFE_ExecutorWaitForAllPendingNodes(struct TFE_Executor *executor, struct TF_Status *status);
+
+void TFE_ExecutorClearError(struct TFE_Executor *executor);
+
+/*
+ The executor stays the caller's to delete.
+ */
+void TFE_ContextSetExecutorForThread(struct TFE_Context *ctx, struct TFE_Executor *executor);
+
+/*
+ A new handle on the calling thread's executor, for the caller to delete.
+ */
+struct TFE_Executor *TFE_ContextGetExecutorForThread(struct TFE_Context *ctx);
+
+/*
+ A handle that shares the tensor's numbers, and so sees later writes to them. Strings and bools are copied. The
+ tensor may be deleted at once.
+ */
+struct TFE_TensorHandle *TFE_NewTensorHandle(const struct TF_Tensor *t, struct TF_Status *status);
+
+void TFE_DeleteTensorHandle(struct TFE_TensorHandle *h);
+
+TF_DataType TFE_TensorHandleDataType(struct TFE_TensorHandle *h);
+
+int TFE_TensorHandleNumDims(struct TFE_TensorHandle *h, struct TF_Status *status);
+
+int64_t TFE_TensorHandleNumElements(struct TFE_TensorHandle *h, struct TF_Status *status);
+
+int64_t TFE_TensorHandleDim(struct TFE_TensorHandle *h, int dim_index, struct TF_Status *status);
+
+/*
+ The CPU's full name.
+ */
+const char *TFE_TensorHandleDeviceName(struct TFE_TensorHandle *h, struct TF_Status *status);
+
+/*
+ The same as TFE_TensorHandleDeviceName.
+ */
+const char *TFE_TensorHandleBackingDeviceName(struct TFE_TensorHandle *h, struct TF_Status *status);
+
+/*
+ The same handle, which must now be deleted once more.
+ */
+struct TFE_TensorHandle *TFE_TensorHandleCopySharingTensor(struct TFE_TensorHandle *h, struct TF_Status *status);
+
+/*
+ As TFE_TensorHandleCopySharingTensor, if the name is `CPU:0`, `/device:CPU:0`, the full one, empty or NULL.
+ */
+struct TFE_TensorHandle *TFE_TensorHandleCopyToDevice(struct TFE_TensorHandle *h,
+                                                      struct TFE_Context *ctx,
+                                                      const char *device_name,
+                                                      struct TF_Status *status);
+
+/*
+ A copy of the value, which is the caller's to change and to delete.
+ */
+struct TF_Tensor *TFE_TensorHandleResolve(struct TFE_TensorHandle *h, struct TF_Status *status);
+
+struct TFE_TensorDebugInfo *TFE_TensorHandleTensorDebugInfo(struct TFE_TensorHandle *h, struct TF_Status *status);
+
+void TFE_DeleteTensorDebugInfo(struct TFE_TensorDebugInfo *debug_info);
+
+int TFE_TensorDebugInfoOnDeviceNumDims(struct TFE_TensorDebugInfo *debug_info);
+
+int64_t TFE_TensorDebugInfoOnDeviceDim(struct TFE_TensorDebugInfo *debug_info, int dim_index);
+
+/*
+ NULL, and TF_NOT_FOUND, if no op and no function of the context has the name.
+ */
+struct TFE_Op *TFE_NewOp(struct TFE_Context *ctx, const char *op_or_function_name, struct TF_Status *status);
+
+/*
+ Makes the op a new one, with no inputs and no attributes. The device may be NULL.
+ */
+void TFE_OpReset(struct TFE_Op *op_to_reset,
+                 const char *op_or_function_name,
+                 const char *raw_device_name,
+                 struct TF_Status *status);
+
+void TFE_DeleteOp(struct TFE_Op *op);
+
+/*
+ The name of the op type or the function.
+ */
+const char *TFE_OpGetName(const struct TFE_Op *op, struct TF_Status *status);
+
+struct TFE_Context *TFE_OpGetContext(const struct TFE_Op *op, struct TF_Status *status);
+
+/*
+ A name such as `/device:CPU:0`; empty or NULL for any device. TFE_Execute refuses one that does not exist.
+ */
+void TFE_OpSetDevice(struct TFE_Op *op, const char *device_name, struct TF_Status *status);
+
+/*
+ The device that was asked for or, once the op has run, the CPU's full name. It lasts until the op changes.
+ */
+const char *TFE_OpGetDevice(const struct TFE_Op *op, struct TF_Status *status);
+
+/*
+ Gives the next input, and sets the type attribute that it implies. The handle stays the caller's. A list may come
+ one tensor at a time, but then no more attributes are inferred.
+ */
+void TFE_OpAddInput(struct TFE_Op *op, struct TFE_TensorHandle *input, struct TF_Status *status);
+
+/*
+ Gives the next input, which must be a list, and sets the type and length attributes that it implies.
+ */
+void TFE_OpAddInputList(struct TFE_Op *op, struct TFE_TensorHandle **inputs, int num_inputs, struct TF_Status *status);
+
+/*
+ The number of tensors given so far.
+ */
+int TFE_OpGetFlatInputCount(const struct TFE_Op *op, struct TF_Status *status);
+
+/*
+ A handle that stays the op's: do not delete it.
+ */
+struct TFE_TensorHandle *TFE_OpGetFlatInput(const struct TFE_Op *op, int index, struct TF_Status *status);
+
+/*
+ How many tensors the named input stands for, by the attributes so far.
+ */
+int TFE_OpGetInputLength(struct TFE_Op *op, const char *input_name, struct TF_Status *status);
+
+/*
+ How many tensors the named output stands for, by the attributes so far.
+ */
+int TFE_OpGetOutputLength(struct TFE_Op *op, const char *output_name, struct TF_Status *status);
+
+/*
+ Runs the op. `num_retvals` gives the room in `retvals`, and receives the number of outputs; only that many handles
+ are written, for the caller to delete. On success the op loses its inputs and keeps its attributes.
+ */
+void TFE_Execute(struct TFE_Op *op, struct TFE_TensorHandle **retvals, int *num_retvals, struct TF_Status *status);
+
+/*
+ The same as TF_GraphToFunctionWithControlOutputs with no control outputs.
+ */
+struct TF_Function *TF_GraphToFunction(const struct TF_Graph *fn_body,
+                                       const char *fn_name,
+                                       unsigned char append_hash_to_fn_name,
+                                       int num_opers,
+                                       const struct TF_Operation *const *opers,
+                                       int ninputs,
+                                       const struct TF_Output *inputs,
+                                       int noutputs,
+                                       const struct TF_Output *outputs,
+                                       const char *const *output_names,
+                                       const struct TF_FunctionOptions *opts,
+                                       const char *description,
+                                       struct TF_Status *status);
+
+/*
+ Makes a function of `opers` or, if `num_opers` is -1, of every operation but those behind `inputs`. Whatever they
+ read must be among them or in `inputs`, and be no reference. Each call runs the `control_outputs`. The two lists
+ of names, and `description`, may be NULL. NULL on failure.
+ */
+struct TF_Function *TF_GraphToFunctionWithControlOutputs(const struct TF_Graph *fn_body,
+                                                         const char *fn_name,
+                                                         unsigned char append_hash_to_fn_name,
+                                                         int num_opers,
+                                                         const struct TF_Operation *const *opers,
+                                                         int ninputs,
+                                                         const struct TF_Output *inputs,
+                                                         int noutputs,
+                                                         const struct TF_Output *outputs,
+                                                         const char *const *output_names,
+                                                         int ncontrol_outputs,
+                                                         const struct TF_Operation *const *control_outputs,
+                                                         const char *const *control_output_names,
+                                                         const struct TF_FunctionOptions *_opts,
+                                                         const char *description,
+                                                         struct TF_Status *status);
+
+/*
+ It lasts as long as the function.
+ */
+const char *TF_FunctionName(struct TF_Function *func);
+
+void TF_FunctionToFunctionDef(struct TF_Function *func, struct TF_Buffer *output_func_def, struct TF_Status *status);
+
+/*
+ Reads an encoded FunctionDef. NULL on failure.
+ */
+struct TF_Function *TF_FunctionImportFunctionDef(const void *proto, size_t proto_len, struct TF_Status *status);
+
+/*
+ Sets one of the function's own attributes to an encoded AttrValue.
+ */
+void TF_FunctionSetAttrValueProto(struct TF_Function *func,
+                                  const char *attr_name,
+                                  const void *proto,
+                                  size_t proto_len,
+                                  struct TF_Status *status);
+
+void TF_FunctionGetAttrValueProto(struct TF_Function *func,
+                                  const char *attr_name,
+                                  struct TF_Buffer *output_attr_value,
+                                  struct TF_Status *status);
+
+void TF_DeleteFunction(struct TF_Function *func);
+
+/*
+ Adds `func` to the graph, after which its name is an op type there. `grad`, which may be NULL, is added too, as its
+ gradient: it takes `func`'s inputs and then the gradients of its outputs. Adding the same again is harmless.
+ */
+void TF_GraphCopyFunction(struct TF_Graph *g,
+                          const struct TF_Function *func,
+                          const struct TF_Function *grad,
+                          struct TF_Status *status);
+
+int TF_GraphNumFunctions(struct TF_Graph *g);
+
+/*
+ Writes up to `max_func` of the graph's functions, and returns how many it wrote. The caller deletes them.
+ */
+int TF_GraphGetFunctions(struct TF_Graph *g, struct TF_Function **funcs, int max_func, struct TF_Status *status);
+
 /*
  The same as TF_AddGradientsWithPrefix with no prefix.
  */
@@ -654,6 +1728,19 @@ void TF_GraphGetOpDef(struct TF_Graph *graph,
  */
 void TF_GraphVersions(struct TF_Graph *graph, struct TF_Buffer *output_version_def, struct TF_Status *status);
 
+/*
+ Computes `output` if no feed and no state can change it, and returns whether it did. The caller deletes `*result`.
+ */
+unsigned char TF_TryEvaluateConstant(struct TF_Graph *graph,
+                                     struct TF_Output output,
+                                     struct TF_Tensor **result,
+                                     struct TF_Status *status);
+
+/*
+ The graph as text, one operation a line. `*len` receives its length. Release it with `free`.
+ */
+const char *TF_GraphDebugString(struct TF_Graph *graph, size_t *len);
+
 struct TF_ImportGraphDefOptions *TF_NewImportGraphDefOptions(void);
 
 void TF_DeleteImportGraphDefOptions(struct TF_ImportGraphDefOptions *opts);
@@ -735,6 +1822,15 @@ struct TF_ImportGraphDefResults *TF_GraphImportGraphDefWithResults(struct TF_Gra
                                                                    struct TF_Status *status);
 
 /*
+ TensorFlow takes a C++ object here, which no other library can read. So this takes an encoded GraphDef that has
+ some nodes, as TF_GraphImportGraphDefWithResults does, and refuses anything else.
+ */
+struct TF_ImportGraphDefResults *TF_GraphImportGraphDefWithResultsNoSerialization(struct TF_Graph *graph,
+                                                                                  const struct TF_Buffer *graph_def,
+                                                                                  const struct TF_ImportGraphDefOptions *options,
+                                                                                  struct TF_Status *status);
+
+/*
  As TF_GraphImportGraphDef, and writes the outputs that the options ask for. `num_return_outputs` is their number.
  */
 void TF_GraphImportGraphDefWithReturnOutputs(struct TF_Graph *graph,
@@ -804,6 +1900,72 @@ void TF_RegisterLogListener(void (*listener)(const char *message));
 struct TNR_ModelListing *TNR_ListSavedModel(const char *export_dir, struct TF_Status *status);
 
 void TNR_DeleteModelListing(struct TNR_ModelListing *listing);
+
+/*
+ Makes `dst` read `new_src`, whose shape must agree with that of what it read before.
+ */
+void TF_UpdateEdge(struct TF_Graph *graph, struct TF_Output new_src, struct TF_Input dst, struct TF_Status *status);
+
+void TF_AddOperationControlInput(struct TF_Graph *graph, struct TF_Operation *op, struct TF_Operation *input);
+
+void TF_RemoveAllControlInputs(struct TF_Graph *graph, struct TF_Operation *op);
+
+/*
+ Sets an attribute to an encoded AttrValue.
+ */
+void TF_SetAttr(struct TF_Graph *graph,
+                struct TF_Operation *op,
+                const char *attr_name,
+                struct TF_Buffer *attr_value_proto,
+                struct TF_Status *status);
+
+/*
+ Removes an attribute. One that has a default returns to it.
+ */
+void TF_ClearAttr(struct TF_Graph *graph, struct TF_Operation *op, const char *attr_name, struct TF_Status *status);
+
+/*
+ Records an encoded FullTypeDef, for export.
+ */
+void TF_SetFullType(struct TF_Graph *graph, struct TF_Operation *op, const struct TF_Buffer *full_type_proto);
+
+/*
+ Records a device, for export.
+ */
+void TF_SetRequestedDevice(struct TF_Graph *graph, struct TF_Operation *op, const char *device);
+
+/*
+ Appends an input to a While, whose attribute `T` must list it already.
+ */
+void TF_AddWhileInputHack(struct TF_Graph *graph,
+                          struct TF_Output new_src,
+                          struct TF_Operation *dst,
+                          struct TF_Status *status);
+
+/*
+ Has no effect: an op without a shape function is always accepted, and its shapes are unknown.
+ */
+void TF_SetRequireShapeInferenceFns(struct TF_Graph *_graph, bool _require);
+
+/*
+ Has nothing to do: a session always sees its graph as it is.
+ */
+void TF_ExtendSession(struct TF_Session *session, struct TF_Status *status);
+
+/*
+ An encoded HandleData with what a resource or a variant holds; NULL if that is unknown. Delete it with
+ TF_DeleteBuffer.
+ */
+struct TF_Buffer *TF_GetHandleShapeAndType(struct TF_Graph *graph, struct TF_Output output);
+
+/*
+ Says, by an encoded HandleData, what a resource or a variant holds.
+ */
+void TF_SetHandleShapeAndType(struct TF_Graph *graph,
+                              struct TF_Output output,
+                              const void *proto,
+                              size_t proto_len,
+                              struct TF_Status *status);
 
 const char *TF_OperationName(struct TF_Operation *oper);
 
@@ -877,6 +2039,53 @@ int TF_OperationGetControlOutputs(struct TF_Operation *oper,
  Encodes the operation as a NodeDef.
  */
 void TF_OperationToNodeDef(struct TF_Operation *oper, struct TF_Buffer *output_node_def, struct TF_Status *status);
+
+/*
+ Declares all that a run in instalments will be fed, and will fetch and run. Delete `*handle` with
+ TF_DeletePRunHandle; on failure it is NULL.
+ */
+void TF_SessionPRunSetup(struct TF_Session *session,
+                         const struct TF_Output *inputs,
+                         int ninputs,
+                         const struct TF_Output *outputs,
+                         int noutputs,
+                         const struct TF_Operation *const *target_opers,
+                         int ntargets,
+                         const char **handle,
+                         struct TF_Status *status);
+
+/*
+ Gives some of the declared inputs, and fetches some of the outputs, each once. What an earlier call computed is
+ not computed again. A target runs as soon as it has its inputs, whether or not it is listed here.
+ */
+void TF_SessionPRun(struct TF_Session *session,
+                    const char *handle,
+                    const struct TF_Output *inputs,
+                    struct TF_Tensor *const *input_values,
+                    int ninputs,
+                    const struct TF_Output *outputs,
+                    struct TF_Tensor **output_values,
+                    int noutputs,
+                    const struct TF_Operation *const *target_opers,
+                    int ntargets,
+                    struct TF_Status *status);
+
+void TF_DeletePRunHandle(const char *handle);
+
+/*
+ Loads a shared library whose constructors register ops and kernels through the C API. NULL on failure.
+ */
+struct TF_Library *TF_LoadLibrary(const char *library_filename, struct TF_Status *status);
+
+/*
+ An encoded OpList of the ops that the plug-in registered. The bytes are the handle's.
+ */
+struct TF_Buffer TF_GetOpList(struct TF_Library *lib_handle);
+
+/*
+ The plug-in stays loaded.
+ */
+void TF_DeleteLibraryHandle(struct TF_Library *lib_handle);
 
 /*
  Writes the variables, the optimizers' state and the mutable tables to files that start with `prefix`, each under
@@ -956,7 +2165,8 @@ void TF_DeleteSession(struct TF_Session *session, struct TF_Status *status);
 /*
  Computes `outputs` and runs `target_opers`, with `input_values` in place of `inputs`. The inputs stay the caller's
  and are never written. The caller deletes the new tensors in `output_values`, which on failure are all NULL.
- `run_options`, an encoded RunOptions, and `run_metadata` may be NULL.
+ `run_options`, an encoded RunOptions, may be NULL. So may `run_metadata`, which with a `trace_level` receives a
+ RunMetadata with the time of each step; operations that were fused into one step share its entry.
  */
 void TF_SessionRun(struct TF_Session *session,
                    const struct TF_Buffer *run_options,
@@ -1183,6 +2393,126 @@ struct TNR_TrainingStep TNR_AddTrainingStep(const struct TF_Graph *graph,
                                             const struct TF_Output *variables,
                                             int num_variables,
                                             struct TF_Status *status);
+
+/*
+ Answers TF_UNIMPLEMENTED.
+ */
+struct TF_Server *TF_NewServer(const void *_proto, size_t _proto_len, struct TF_Status *status);
+
+/*
+ Answers TF_UNIMPLEMENTED.
+ */
+void TF_ServerStart(struct TF_Server *_server, struct TF_Status *status);
+
+/*
+ Answers TF_UNIMPLEMENTED.
+ */
+void TF_ServerStop(struct TF_Server *_server, struct TF_Status *status);
+
+/*
+ Answers TF_UNIMPLEMENTED.
+ */
+void TF_ServerJoin(struct TF_Server *_server, struct TF_Status *status);
+
+/*
+ Answers TF_UNIMPLEMENTED.
+ */
+struct TF_Library *TF_LoadPluggableDeviceLibrary(const char *_library_filename, struct TF_Status *status);
+
+/*
+ Answers TF_UNIMPLEMENTED.
+ */
+void TF_RegisterFilesystemPlugin(const char *_plugin_filename, struct TF_Status *status);
+
+/*
+ Answers TF_UNIMPLEMENTED.
+ */
+struct TF_DeprecatedSession *TF_NewDeprecatedSession(const struct TF_SessionOptions *_options,
+                                                     struct TF_Status *status);
+
+/*
+ Answers TF_UNIMPLEMENTED.
+ */
+void TF_CloseDeprecatedSession(struct TF_DeprecatedSession *_session, struct TF_Status *status);
+
+/*
+ Answers TF_UNIMPLEMENTED.
+ */
+void TF_DeleteDeprecatedSession(struct TF_DeprecatedSession *_session, struct TF_Status *status);
+
+/*
+ Answers TF_UNIMPLEMENTED.
+ */
+void TF_Reset(const struct TF_SessionOptions *_options,
+              const char **_containers,
+              int _ncontainers,
+              struct TF_Status *status);
+
+/*
+ Answers TF_UNIMPLEMENTED.
+ */
+void TF_ExtendGraph(struct TF_DeprecatedSession *_session,
+                    const void *_proto,
+                    size_t _proto_len,
+                    struct TF_Status *status);
+
+/*
+ Answers TF_UNIMPLEMENTED.
+ */
+void TF_Run(struct TF_DeprecatedSession *_session,
+            const struct TF_Buffer *_run_options,
+            const char **_input_names,
+            struct TF_Tensor **_inputs,
+            int _ninputs,
+            const char **_output_names,
+            struct TF_Tensor **_outputs,
+            int _noutputs,
+            const char **_target_oper_names,
+            int _ntargets,
+            struct TF_Buffer *_run_metadata,
+            struct TF_Status *status);
+
+/*
+ Answers TF_UNIMPLEMENTED.
+ */
+void TF_PRunSetup(struct TF_DeprecatedSession *_session,
+                  const char **_input_names,
+                  int _ninputs,
+                  const char **_output_names,
+                  int _noutputs,
+                  const char **_target_oper_names,
+                  int _ntargets,
+                  const char **_handle,
+                  struct TF_Status *status);
+
+/*
+ Answers TF_UNIMPLEMENTED.
+ */
+void TF_PRun(struct TF_DeprecatedSession *_session,
+             const char *_handle,
+             const char **_input_names,
+             struct TF_Tensor **_inputs,
+             int _ninputs,
+             const char **_output_names,
+             struct TF_Tensor **_outputs,
+             int _noutputs,
+             const char **_target_oper_names,
+             int _ntargets,
+             struct TF_Status *status);
+
+/*
+ Answers TF_UNIMPLEMENTED.
+ */
+struct TF_DeviceList *TF_DeprecatedSessionListDevices(struct TF_DeprecatedSession *_session, struct TF_Status *status);
+
+/*
+ Always NULL.
+ */
+const char *TF_ServerTarget(struct TF_Server *_server);
+
+void TF_DeleteServer(struct TF_Server *_server);
+
+void TF_DeletePluggableDeviceLibraryHandle(struct TF_Library *_lib_handle);
 
 /*
  Starts a loop whose variables begin as `inputs`. Operations in its two graphs may also read outputs of `g` and of

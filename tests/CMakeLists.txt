@@ -10,7 +10,8 @@ get_filename_component(ROOT "${CMAKE_CURRENT_SOURCE_DIR}" DIRECTORY)
 
 function(add_support name)
   add_library(${name} STATIC c/support.c)
-  target_compile_definitions(${name} PUBLIC ROOT="${ROOT}" TRAINED="${CMAKE_BINARY_DIR}/trained" _GNU_SOURCE)
+  target_compile_definitions(${name} PUBLIC ROOT="${ROOT}" TRAINED="${CMAKE_BINARY_DIR}/trained"
+                                           PLUGIN="${CMAKE_BINARY_DIR}/libplugin.so" _GNU_SOURCE)
   target_include_directories(${name} PUBLIC c)
   target_link_libraries(${name} PUBLIC ${ARGN} m Threads::Threads)
 endfunction()
@@ -56,6 +57,12 @@ foreach(source IN LISTS sources)
     add_silent_run(${name} ${name} "${PREFIX}")
   endif()
 endforeach()
+
+# The plug-in finds the API in the program that loads it. TensorFlow's own kernels.h is not C, so both use ours.
+add_library(plugin MODULE "${ROOT}/bindings/c/samples/plugin.c")
+set_target_properties(plugin PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_include_directories(plugin PRIVATE "${ROOT}/include")
+target_include_directories(custom_ops BEFORE PRIVATE "${ROOT}/include")
 
 # Tenrill trains and saves two networks. Then the library under test, and TensorFlow's Python, load them.
 if(REFERENCE)

@@ -91,6 +91,30 @@ class Interchange(unittest.TestCase):
             for name, value in {**values, "matrix": matrix}.items():
                 np.testing.assert_array_equal(reader.get_tensor(name), value)
 
+    def test_event_files_are_read_back(self):
+        raw = tf.raw_ops
+        with tempfile.TemporaryDirectory() as folder:
+            with tf.Graph().as_default() as graph:
+                writer = raw.SummaryWriter()
+                steps = [
+                    raw.CreateSummaryFileWriter(
+                        writer=writer, logdir=folder, max_queue=9, flush_millis=9999, filename_suffix=""
+                    ),
+                    raw.WriteScalarSummary(writer=writer, step=1, tag="loss", value=0.5),
+                    raw.WriteSummary(writer=writer, step=2, tensor=[1, 2], tag="pair", summary_metadata=b"\x12\x01P"),
+                ]
+            Library(LIBRARY).perform(
+                Job(graph.as_graph_def().SerializeToString(), [Run({}, [], [s.name]) for s in steps]), None
+            )
+            version, scalar, pair = tf.compat.v1.train.summary_iterator(str(next(Path(folder).glob("*tfevents*"))))
+        self.assertEqual(
+            (version.file_version, scalar.step, scalar.summary.value[0].simple_value), ("brain.Event:2", 1, 0.5)
+        )
+        self.assertEqual(
+            (list(tf.make_ndarray(pair.summary.value[0].tensor)), pair.summary.value[0].metadata.display_name),
+            ([1, 2], "P"),
+        )
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -55,7 +55,7 @@ TEST(a_consumer_that_leads_elsewhere_is_ignored) {
   TF_SetAttrType(description, "dtype", TF_FLOAT);
   TF_SetAttrShape(description, "shape", SCALAR);
   TF_Output weight = finish(description), set = OP("Assign", weight, number(4));
-  TF_Output slope = gradient(OP("Square", OP("Identity", weight)), weight);
+  TF_Output slope = gradient(OP("Mul", number(8), OP("Identity", weight)), weight);
   TF_Session *session = new_session();
   run_target(session, set.oper, NO_FEED);
   CHECK_EQUAL(fetch_float(session, slope, NO_FEED), 8);
