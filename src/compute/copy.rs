@@ -178,7 +178,12 @@ pub fn unshared(source: Tensor) -> Result<Tensor> {
     if source.is_unique() || source.len() < 2 * pool::GRAIN {
         return source.into_unique();
     }
-    Ok(join([&source], 1, Tensor::blank(source.dtype(), source.shape())?))
+    // Split as element-wise work is, so that each thread copies what its own cache is likely to hold.
+    let mut copy = Tensor::blank(source.dtype(), source.shape())?;
+    with_storage!(source.storage(), T => pool::rows(copy.values_mut::<T>(), 1, 1, |first, out| {
+        out.clone_from_slice(&source.values()[first..][..out.len()]);
+    }));
+    Ok(copy)
 }
 
 /// Axis `i` of the result is axis `order[i]` of `source`.
