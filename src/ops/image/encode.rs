@@ -14,6 +14,9 @@ pub const OPS: &[Op] = &[
     Op::new("EncodeJpegVariableQuality", jpeg_shape, encode_jpeg),
 ];
 
+/// Up to this size, a search for repeats saves too little to pay for clearing its tables, unless a level asks for it.
+const FEW_BYTES: usize = 256;
+
 fn failed(reason: impl std::fmt::Display) -> Error {
     invalid!("cannot encode the image: {reason}")
 }
@@ -30,6 +33,7 @@ fn png_file(image: &Tensor, level: i64) -> Result<TString> {
     encoder.set_color([Grayscale, GrayscaleAlpha, Rgb, Rgba][channels - 1]);
     encoder.set_deflate_compression(match level {
         0 => png::DeflateCompression::NoCompression,
+        -1 if image.byte_len() <= FEW_BYTES => png::DeflateCompression::FdeflateUltraFast,
         _ => png::DeflateCompression::Level(level.try_into().unwrap_or(6)),
     });
     let mut samples = image.clone();
