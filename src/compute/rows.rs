@@ -136,19 +136,30 @@ pub fn take(source: &Tensor, picks: &[usize], shape: &[usize]) -> Result<Tensor>
 
 /// As [`take`], for picks along `axis` that are worked out where they are needed. `find` gets the number of a line,
 /// counted over the earlier axes, and fills in its picks.
+///
+/// The lines fall into `parts` equal stretches, which are filled side by side. That suits stretches that read the same
+/// memory.
 pub fn take_lines(
     source: &Tensor,
     shape: &[usize],
     axis: usize,
+    parts: usize,
     find: &(dyn Fn(usize, &mut [usize]) + Sync),
 ) -> Result<Tensor> {
     let mut output = Tensor::blank(source.dtype(), shape)?;
+    if output.is_empty() {
+        return Ok(output);
+    }
     let (length, width) = (shape[axis], shape[axis + 1..].iter().product::<usize>());
+    let (size, stretch) = (length * width, output.len() / (length * width) / parts);
     with_storage!(source.storage(), T => {
-        pool::try_rows(output.values_mut::<T>(), length * width, length * (width + 4), |first, lines| {
+        let start = pool::Shared(output.values_mut::<T>().as_mut_ptr());
+        pool::try_ranges(stretch, parts * length * (width + 4), |lines| {
             let mut picks = scratch(length, NOWHERE)?;
-            for (line, out) in (first..).zip(lines.chunks_exact_mut(length * width)) {
+            for line in lines.flat_map(|line| (0..parts).map(move |part| part * stretch + line)) {
                 find(line, &mut picks);
+                // SAFETY: the line lies within `output`, and the ranges are disjoint, so no other task has it.
+                let out = unsafe { std::slice::from_raw_parts_mut(start.get().add(line * size), size) };
                 take_rows(source.values(), &picks, width, out);
             }
             Ok(())
@@ -168,21 +179,24 @@ fn take_rows<T: Element>(source: &[T], picks: &[usize], width: usize, out: &mut 
         return;
     }
     // Rows of a few cache lines cost less as vector moves than as calls. The last move overlaps the one before.
-    let line = 64 / size_of::<T>();
-    if !std::mem::needs_drop::<T>() && (line..=4 * line).contains(&width) {
-        return vectorized!(_ => for (index, &row) in picks[..out.len() / width].iter().enumerate() {
-            let out = &mut out[index * width..][..width];
-            if row == NOWHERE {
-                out.fill(T::default());
-                continue;
-            }
-            let row = &source[row * width..][..width];
-            for start in [0, line, 2 * line] {
-                if start + line < width {
-                    out[start..][..line].clone_from_slice(&row[start..][..line]);
+    // A captured length would not be a constant in the vectorized code, and each move would be a call again.
+    let line = || 64 / size_of::<T>();
+    if !std::mem::needs_drop::<T>() && (line()..=4 * line()).contains(&width) {
+        return vectorized!(_ => {
+            let (line, width) = (line(), width);
+            for (out, &row) in out.chunks_exact_mut(width).zip(picks) {
+                let row = (row != NOWHERE).then(|| &source[row * width..][..width]);
+                let mut fill = |start: usize| match row {
+                    Some(row) => out[start..start + line].clone_from_slice(&row[start..start + line]),
+                    None => out[start..start + line].fill(T::default()),
+                };
+                for start in [0, line, 2 * line] {
+                    if start + line < width {
+                        fill(start);
+                    }
                 }
+                fill(width - line);
             }
-            out[width - line..].clone_from_slice(&row[width - line..]);
         });
     }
     for (out, &row) in out.chunks_exact_mut(width).zip(picks) {

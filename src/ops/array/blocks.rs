@@ -132,7 +132,9 @@ fn batch_kernel(setup: &Setup) -> Result<Kernel> {
         if axis == 0 {
             return Ok(input.clone());
         }
-        take_lines(input, &shape, axis, &|line, picks| match to_batch {
+        // The images for the places in a block share the rows of the input, which is thus read once, in order.
+        let parts = if to_batch { shape[0] / input.shape()[0].max(1) } else { 1 };
+        take_lines(input, &shape, axis, parts, &|line, picks| match to_batch {
             true => blocks.find_in_space([input.shape(), &shape], line, picks),
             false => blocks.find_in_batch([&shape, input.shape()], line, picks),
         })
