@@ -9,7 +9,7 @@ add_compile_options(-Wall -Wextra -Werror -O1 -g)
 get_filename_component(ROOT "${CMAKE_CURRENT_SOURCE_DIR}" DIRECTORY)
 
 function(add_support name)
-  add_library(${name} STATIC c/support.c)
+  add_library(${name} STATIC c/support.c c/eager_support.c)
   target_compile_definitions(${name} PUBLIC ROOT="${ROOT}" TRAINED="${CMAKE_BINARY_DIR}/trained"
                                            PLUGIN="${CMAKE_BINARY_DIR}/libplugin.so" _GNU_SOURCE)
   target_include_directories(${name} PUBLIC c)
