@@ -1,5 +1,6 @@
 //! Gradients that users supply, as code that builds a graph.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock};
 
 use foldhash::{HashMap, HashSet};
@@ -10,8 +11,8 @@ use super::scopes::Scopes;
 use super::walk::Site;
 use crate::error::Result;
 use crate::graph::{Draft, Function, GRADIENT_OP_TYPE, Graph, NodeId, Outline, Port};
-use crate::op::Attrs;
 use crate::op::symbolic::{Builder, Part, Parts, Symbol};
+use crate::op::{Attrs, OpType};
 
 /// A graph that holds a copy of one node, and placeholders for its inputs and for its outputs' gradients.
 pub struct Exercise {
@@ -24,6 +25,7 @@ pub struct Exercise {
 pub type CustomRule = dyn Fn(&mut Exercise) -> Result<Vec<Option<Port>>> + Send + Sync;
 
 static RULES: LazyLock<RwLock<HashMap<String, Arc<CustomRule>>>> = LazyLock::new(RwLock::default);
+static VERSION: AtomicU64 = AtomicU64::new(0);
 
 /// Sets or removes, for the whole process, the rule for the op type or the `_gradient_op_type` called `name`.
 pub fn register(name: &str, rule: Option<Arc<CustomRule>>) {
@@ -31,6 +33,17 @@ pub fn register(name: &str, rule: Option<Arc<CustomRule>>) {
         Some(rule) => RULES.write().insert(name.to_owned(), rule),
         None => RULES.write().remove(name),
     };
+    VERSION.fetch_add(1, Ordering::Release);
+}
+
+/// Grows with every change to the rules.
+pub fn rules_version() -> u64 {
+    VERSION.load(Ordering::Acquire)
+}
+
+/// Whether a node's gradient may be another than its op's own.
+pub fn has_custom_rule(op: &OpType, attrs: &Attrs) -> bool {
+    requested_rule(attrs).is_some() || RULES.read().contains_key(op.name())
 }
 
 /// The name of the rule that a node asks for in place of its op's.

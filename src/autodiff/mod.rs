@@ -14,7 +14,7 @@ mod walk;
 
 use std::sync::Arc;
 
-pub use self::custom::{CustomRule, Exercise, register};
+pub use self::custom::{CustomRule, Exercise, has_custom_rule, register, rules_version};
 use self::region::{Ports, Region};
 pub use self::saved::SavedGradient;
 use self::scopes::{OUTERMOST, Scopes};

@@ -9,6 +9,7 @@ use parking_lot::{Mutex, RwLock};
 
 use super::cache::Cache;
 use super::prepared::Prepared;
+use super::tape::Recorders;
 use super::{Executor, ThreadSettings, Value, Values};
 use crate::error::{Code, Error, Result};
 use crate::exec::{CPU, Trace};
@@ -44,6 +45,7 @@ pub struct Context {
     /// The functions, and the ops that have been asked for.
     op_types: RwLock<HashMap<Box<str>, Known>>,
     cache: Cache,
+    pub(super) recorders: Recorders,
     /// Spares the ops that nobody observes the lock on `observers`.
     is_observed: AtomicBool,
     observers: Mutex<Observers>,
@@ -70,6 +72,7 @@ impl Context {
             home: Session::new(SharedGraph::new(Graph::new(ops::registry()).into()), options.session),
             op_types: RwLock::default(),
             cache: Cache::default(),
+            recorders: Recorders::default(),
             is_observed: false.into(),
             observers: Mutex::default(),
             default_executor: Executor::new(options.is_async),
@@ -129,6 +132,13 @@ impl Context {
 
     #[inline]
     pub(super) fn run(&self, prepared: &Arc<Prepared>, inputs: &[Value]) -> Result<Values> {
+        match self.recorders.are_any() {
+            true => self.recorders.run(self, prepared, inputs),
+            false => self.run_unrecorded(prepared, inputs),
+        }
+    }
+
+    pub(super) fn run_unrecorded(&self, prepared: &Prepared, inputs: &[Value]) -> Result<Values> {
         let trace = if self.is_observed.load(Ordering::Relaxed) { self.announce(prepared) } else { None };
         let outputs = prepared.run(inputs, self.options.session.threads, trace);
         outputs.inspect_err(|error| self.note_failure(prepared, error))

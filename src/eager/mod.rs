@@ -3,9 +3,11 @@
 mod cache;
 mod context;
 mod device;
+pub mod dlpack;
 mod executor;
 mod operation;
 mod prepared;
+mod tape;
 
 use std::sync::Arc;
 
@@ -15,6 +17,7 @@ pub use self::context::{Context, ContextOptions};
 pub use self::device::{Placement, check_device_name};
 pub use self::executor::{Executor, ThreadSettings};
 pub use self::operation::Operation;
+pub use self::tape::Tape;
 use crate::tensor::Tensor;
 
 /// An op's input or result. Its address tells it from others that have the same elements.

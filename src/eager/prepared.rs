@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use smallvec::SmallVec;
 
+use super::tape::Derivatives;
 use super::{Value, Values};
 use crate::error::{Error, Result};
 use crate::exec::Trace;
@@ -19,7 +20,10 @@ use crate::tensor::{DType, PartialShape, Tensor};
 
 pub struct Prepared {
     pub op: Arc<OpType>,
+    /// With their defaults.
+    pub attrs: Arc<Attrs>,
     pub output_count: usize,
+    pub derivatives: Derivatives,
     work: Work,
 }
 
@@ -65,7 +69,8 @@ impl Prepared {
         graph.library = library;
         let facts = dtypes.iter().map(|&dtype| Fact::new(dtype, PartialShape::UNKNOWN));
         let OneNode { graph, inputs, node, outputs } = OneNode::new(graph, op, attrs, facts)?;
-        let (added, output_count) = (graph.node(node), outputs.len());
+        let added = graph.node(node);
+        let (attrs, output_count) = (added.attrs.clone(), outputs.len());
         let has_kernel = op.op.is_some_and(|op| op.kernel.is_some() && !op.may_block);
         let work = if has_kernel && !added.outputs.iter().any(|fact| fact.dtype.is_ref()) {
             Work::Kernel(make_kernel(&graph, added, home.resources()).map_err(|error| in_op(error, op))?)
@@ -73,7 +78,7 @@ impl Prepared {
             let graph = home.sharing_state(SharedGraph::new(graph.into()));
             Work::Graph(Box::new(OneNode { graph, inputs, node, outputs }))
         };
-        Ok(Self { op: op.clone(), output_count, work })
+        Ok(Self { op: op.clone(), attrs, output_count, derivatives: Derivatives::default(), work })
     }
 
     /// The session that runs the op, if a kernel does not.

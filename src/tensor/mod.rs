@@ -284,6 +284,15 @@ impl Tensor {
         Ok(tensor)
     }
 
+    /// The same value in memory that a caller may write: this tensor's own, if no other shares it or a caller can reach
+    /// it already. Bools, of which a caller could make invalid ones, are always copied.
+    pub fn to_lent(&self) -> Result<Self> {
+        let is_free = self.dtype != DType::BOOL && (self.is_unique() || self.buffer.is_exposed());
+        let tensor = if is_free { self.clone() } else { self.deep_copy()? };
+        tensor.buffer.expose();
+        Ok(tensor)
+    }
+
     /// A tensor that is safe to keep after this call: a copy, if a caller could still change the memory.
     pub fn into_retained(self) -> Result<Self> {
         if self.buffer.is_exposed() { self.deep_copy() } else { Ok(self) }

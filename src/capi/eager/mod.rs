@@ -2,6 +2,8 @@
 
 mod attributes;
 mod context;
+mod dlpack;
 mod executor;
 mod handle;
 mod op;
+mod tape;
