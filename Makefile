@@ -12,7 +12,7 @@ REFERENCE_PYTHON := TF_CPP_MIN_LOG_LEVEL=3 $(REFERENCE)/bin/python
 C_SOURCES := $(shell find bindings/c tests benches include/tenrill -name '*.c' -o -name '*.cc' -o -name '*.h')
 export PYTHONDONTWRITEBYTECODE := 1
 
-.PHONY: build install stage demo test conformance lint format bench bench-ops generated signatures models clean
+.PHONY: build install stage demo test conformance clients lint format bench bench-ops generated signatures models clean
 
 build:
 	cargo build --locked --profile $(PROFILE)
@@ -42,7 +42,7 @@ test: stage $(CHECKERS)/ready
 	TENRILL_ISA=portable cargo test --locked --lib --test rewrites
 	$(call ctest,target/ctest,-DPREFIX='$(STAGE)')
 
-conformance: stage $(CHECKERS)/ready $(REFERENCE)/ready
+conformance: stage clients $(CHECKERS)/ready $(REFERENCE)/ready
 	$(call ctest,target/ctest-reference,-DREFERENCE=ON -DPREFIX='$(REFERENCE)/c' -DSWAP_PREFIX='$(STAGE)')
 	$(REFERENCE_PYTHON) tests/conformance/abi.py '$(STAGE)' '$(REFERENCE)/c'
 	$(REFERENCE_PYTHON) tests/conformance/interchange.py '$(STAGE)/lib/libtenrill.so'
@@ -50,11 +50,16 @@ conformance: stage $(CHECKERS)/ready $(REFERENCE)/ready
 	$(REFERENCE_PYTHON) tests/conformance/run_ops.py '$(STAGE)/lib/libtenrill.so'
 	$(REFERENCE_PYTHON) tests/conformance/run_gradients.py '$(STAGE)/lib/libtenrill.so'
 
+# Two other projects' own test suites. They need Node.js or micromamba, a C++ compiler and pkg-config.
+clients: stage
+	sh tests/clients/tfjs_node.sh '$(STAGE)' '$(TOOLS)/tfjs-node'
+	sh tests/clients/rust_crate.sh '$(STAGE)' '$(TOOLS)/rust-crate'
+
 lint: $(CHECKERS)/ready
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
 	$(CHECKERS)/bin/clang-format --dry-run -Werror $(C_SOURCES)
-	$(CHECKERS)/bin/shellcheck .ci/run scripts/*.sh tests/c/*.sh
+	$(CHECKERS)/bin/shellcheck .ci/run scripts/*.sh tests/*/*.sh
 	$(CHECKERS)/bin/ruff format --check
 	$(CHECKERS)/bin/ruff check
 	$(CHECKERS)/bin/mypy --strict --ignore-missing-imports --allow-untyped-calls --cache-dir target/mypy scripts benches
