@@ -66,11 +66,13 @@ fn broadcast_args_shape(node: &mut Inference) -> Result<()> {
     node.set(0, [a.get().zip(b.get()).map(|(a, b)| a.max(b))])
 }
 
-/// The two shapes, and the one that they broadcast to.
+/// The two shapes, and the one that they broadcast to. A negative size, which wraps round, is a size like any other.
 fn broadcast_shapes(a: &Tensor, b: &Tensor) -> Result<[Dims; 3]> {
     require!(a.rank() == 1 && b.rank() == 1, "shapes must be vectors, not {a:?} and {b:?}")?;
-    let (a, b) = (a.to_dims("each shape")?, b.to_dims("each shape")?);
-    broadcast_shape([&*a, &*b].into_iter()).map(|common| [a.clone(), b.clone(), common])
+    let sizes = [a.to_integers()?, b.to_integers()?];
+    let [a, b] = sizes.each_ref().map(|sizes| Dims::from_iter(sizes.iter().map(|&size| size as usize)));
+    let common = broadcast_shape([&*a, &*b].into_iter());
+    Ok([a, b, common.map_err(|_| invalid!("shapes {:?} and {:?} cannot be broadcast together", sizes[0], sizes[1]))?])
 }
 
 fn broadcast_args(_: &Setup) -> Result<Kernel> {

@@ -115,7 +115,11 @@ fn converted(formula: &mut Formula, input: Term, to: DType) -> Result<Term> {
         apply(with_dtype!(from, T in [i8, u8] => Ok(Function::unary(move |x: T| x << spare >> spare)))?);
     }
     if to == DType::BOOL {
-        apply(with_dtype!(from, T in [numbers] => Ok(Function::unary(|x: T| !x.is_zero())))?);
+        apply(match from.is_complex() {
+            // As in any cast to a real type, the imaginary part is dropped.
+            true => with_dtype!(from, T in [complexes] => Ok(Function::unary(|z: T| !z.re.is_zero())))?,
+            false => with_dtype!(from, T in [reals] => Ok(Function::unary(|x: T| !x.is_zero())))?,
+        });
         return Ok(term);
     }
     let (real_from, real_to) = (real_part(from), real_part(working));

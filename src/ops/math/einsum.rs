@@ -44,13 +44,13 @@ impl Equation {
             require!(dots == 0 || (dots == 3 && part.contains("...")), "'{part}' has dots that are not one ellipsis")
                 .map(|()| labels)
         };
-        let (operands, result) = text.split_once("->").ok_or_else(|| invalid!("equation '{text}' has no '->'"))?;
+        // TensorFlow.js's specs match on phrases in these messages, and in that for a label's sizes.
+        let sides = text.split_once("->").filter(|(_, result)| !result.contains("->"));
+        let (operands, result) = sides.ok_or_else(|| invalid!("Expecting exactly one '->' in equation '{text}'"))?;
         let (operands, result) = (operands.split(',').map(labels).collect::<Result<Vec<_>>>()?, labels(result)?);
-        let count = attrs.get::<usize>("N")?;
-        require!(
-            operands.len() == count && count <= 2,
-            "equation '{text}' must have one or two operands, one for each of {count} inputs"
-        )?;
+        let (expected, count) = (operands.len(), attrs.get::<usize>("N")?);
+        require!(expected <= 2, "Expecting 1 or 2 inputs in equation '{text}', not {expected}")?;
+        require!(expected == count, "Expected {expected} inputs but got: {count}, for equation '{text}'")?;
         let is_given = |label: &Label| *label == ELLIPSIS || operands.iter().any(|operand| operand.contains(label));
         require!(result.iter().all(is_given), "equation '{text}' has a label in its result alone")?;
         Ok(Self { operands, result })
@@ -86,7 +86,12 @@ impl Equation {
                         *known = PartialShape::from([*known]).broadcast(&[size].into())?.dim(0)
                     }
                     Some((_, known)) => {
-                        *known = known.merge(size, &format!("the sizes of label '{}'", label as u8 as char))?
+                        let (letter, earlier) = (label as u8 as char, *known);
+                        *known = earlier.merge(size, "").map_err(|_| {
+                            invalid!(
+                                "label '{letter}' needs dimension {earlier} at axis {axis} of the input shaped {shape}"
+                            )
+                        })?
                     }
                     None => bound.sizes.push((label, size)),
                 }

@@ -38,6 +38,8 @@ for name, (a, b) in itertools.product(
     [([2, 1, 4], [3, 1]), ([1, 3], [1, 3]), ([1, 1, 3], [1, 3]), (NONE, [2, 0]), (NONE, NONE), ([2], [3]), (2, [2])],
 ):
     op(name, a, b)
+for a, b in [([1, 6, -1], [3, 1, 1, 1]), ([-1], [-1]), ([-1], [3])]:
+    op("BroadcastArgs", a, b)
 
 for axes in [NONE, np.int64([0]), [0, -2], [2], 0]:
     op("ReverseV2", x, const(axes))

@@ -207,3 +207,5 @@ for dtype, tolerance in zip(WIDE, [1e-4, 1e-10], strict=True):
         op(name, uniform(20, 90, 70, dtype=dtype), uniform(20, 90, 70, dtype=dtype), tolerance=tolerance)
     op("Betainc", *uniform(20, 50, 2, 70, dtype=dtype), uniform(0.2, 0.8, 70, dtype=dtype), tolerance=tolerance)
     op("Digamma", uniform(0.1, 0.9, 70, dtype=dtype) + np.arange(-35, 35, dtype=dtype), tolerance=tolerance)
+for dtype in COMPLEXES:
+    op("Cast", dtype([1 + 1j, 1j, 0, 2]), DstT=tf.bool)

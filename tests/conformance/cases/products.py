@@ -51,6 +51,7 @@ for equation, *shapes in [
     ("ii->i", (2, 3)),
 ]:
     op("Einsum", [normal(*shape) for shape in shapes], equation=equation)
+op("Einsum", [normal(2, 3), normal(3, 2)], equation="ij,jk->ik->i")
 
 for dtype in [np.float32, np.float64, np.float16, np.int32, np.complex64]:
     op("MatMul", some(dtype, 300, 400), some(dtype, 400, 200), timed=True)
