@@ -51,6 +51,11 @@ impl OneNode<Graph> {
     }
 }
 
+/// Whether the op is a function, or another that a plan turns into steps.
+pub fn is_structural(graph: &Graph, op: &OpType) -> bool {
+    op.op.map_or_else(|| graph.library.get(op.name()).is_some(), |op| op.kernel.is_none())
+}
+
 pub fn outputs_of(graph: &Graph, node: NodeId) -> Vec<Port> {
     (0..graph.node(node).outputs.len() as u32).map(|index| Port { node, index }).collect()
 }
@@ -65,14 +70,14 @@ impl Prepared {
         dtypes: &[DType],
     ) -> Result<Self> {
         check_outputs_are_typed(op, attrs)?;
-        let mut graph = home.graph().read().sibling();
+        let mut graph = home.graph().read().sibling_without_shapes();
         graph.library = library;
         let facts = dtypes.iter().map(|&dtype| Fact::new(dtype, PartialShape::UNKNOWN));
         let OneNode { graph, inputs, node, outputs } = OneNode::new(graph, op, attrs, facts)?;
         let added = graph.node(node);
         let (attrs, output_count) = (added.attrs.clone(), outputs.len());
-        let has_kernel = op.op.is_some_and(|op| op.kernel.is_some() && !op.may_block);
-        let work = if has_kernel && !added.outputs.iter().any(|fact| fact.dtype.is_ref()) {
+        let needs_plan = is_structural(&graph, op) || op.op.is_some_and(|op| op.may_block);
+        let work = if !needs_plan && !added.outputs.iter().any(|fact| fact.dtype.is_ref()) {
             Work::Kernel(make_kernel(&graph, added, home.resources()).map_err(|error| in_op(error, op))?)
         } else {
             let graph = home.sharing_state(SharedGraph::new(graph.into()));

@@ -147,7 +147,7 @@ enum Shapes {
     Inferred,
     /// In a function's body, for the sake of one call.
     InferredForCall(call_shapes::Budget),
-    /// In a function's body for a plan, which infers its own.
+    /// In a function's body for a plan, which infers its own, and for an eager op.
     Skipped,
 }
 
@@ -172,6 +172,12 @@ impl Graph {
     /// An empty graph with the same ops, functions and version.
     pub fn sibling(&self) -> Self {
         Self { library: self.library.clone(), versions: self.versions.clone(), ..Self::new(self.registry) }
+    }
+
+    /// As [`Self::sibling`], for nodes whose shapes are never asked for. It runs no shape function, some of which
+    /// refuse what is unknown.
+    pub fn sibling_without_shapes(&self) -> Self {
+        Self { shapes: Shapes::Skipped, ..self.sibling() }
     }
 
     /// A graph with the same nodes under the same ids. They share their constants.

@@ -189,6 +189,11 @@ EAGER_TEST(list_attributes_reach_the_kernel) {
   CHECK_SAYS("list(bool)");
 }
 
+EAGER_TEST(an_op_whose_shape_function_needs_known_sizes_runs) {
+  Handle rows = handle_of(TF_FLOAT, DIMS(2, 1), (float[]){1, 2}), crops = handle_of(TF_INT32, DIMS(1, 2), NULL);
+  CHECK_FLOATS(RUN("BatchToSpaceND", rows, INTS(2), crops), 1, 2);
+}
+
 EAGER_TEST(an_op_may_ask_for_the_cpu_alone) {
   struct {
     const char *name, *spelling;
