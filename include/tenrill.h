@@ -161,6 +161,11 @@ typedef struct TF_Status TF_Status;
 typedef struct TF_Tensor TF_Tensor;
 
 /*
+ A record of eager ops, from which their gradients are computed.
+ */
+typedef struct TNR_GradientTape TNR_GradientTape;
+
+/*
  A kind of optimizer, and its settings. It holds no training state, and may serve many graphs.
  */
 typedef struct TNR_Optimizer TNR_Optimizer;
@@ -1404,6 +1409,23 @@ void TFE_ContextStartStep(struct TFE_Context *_ctx);
 void TFE_ContextEndStep(struct TFE_Context *_ctx);
 
 /*
+ A `DLManagedTensor *`, whose deleter must be called once, before or after the handle is deleted. It shares the
+ handle's memory, unless that holds bools, or a variable or another tensor shares it too.
+ */
+void *TFE_HandleToDLPack(struct TFE_TensorHandle *h, struct TF_Status *status);
+
+/*
+ A handle on the memory of `dlm`, a `DLManagedTensor *` in row-major order on the CPU, which is never written. Its
+ deleter is called once nothing needs the memory. After TF_INVALID_ARGUMENT, `dlm` is still the caller's.
+ */
+struct TFE_TensorHandle *TFE_HandleFromDLPack(void *dlm, struct TF_Status *status, struct TFE_Context *_ctx);
+
+/*
+ Calls the deleter of a `DLManagedTensor *`, if it has one.
+ */
+void TFE_CallDLManagedTensorDeleter(void *dlm_ptr);
+
+/*
  Under any executor an op has run, or reported its error, when TFE_Execute returns. An asynchronous one also keeps
  the first such error for TFE_ExecutorWaitForAllPendingNodes.
  */
@@ -1550,6 +1572,41 @@ int TFE_OpGetOutputLength(struct TFE_Op *op, const char *output_name, struct TF_
  are written, for the caller to delete. On success the op loses its inputs and keeps its attributes.
  */
 void TFE_Execute(struct TFE_Op *op, struct TFE_TensorHandle **retvals, int *num_retvals, struct TF_Status *status);
+
+/*
+ Starts to record the ops that the calling thread runs in `ctx`, and that depend on what the tape watches. The tape
+ holds their inputs and outputs. Unless it is `persistent`, it gives gradients once, and frees those as it does.
+ */
+struct TNR_GradientTape *TNR_NewGradientTape(struct TFE_Context *ctx, bool persistent, struct TF_Status *status);
+
+void TNR_DeleteGradientTape(struct TNR_GradientTape *tape);
+
+/*
+ Watches a tensor of floats or complex numbers from now on or, given any handle to a variable, that variable.
+ */
+void TNR_GradientTapeWatch(const struct TNR_GradientTape *tape,
+                           struct TFE_TensorHandle *value,
+                           struct TF_Status *status);
+
+/*
+ Pauses the tape, or resumes it. What is computed during a pause is a constant to it.
+ */
+void TNR_GradientTapeSetRecording(const struct TNR_GradientTape *tape, bool recording, struct TF_Status *status);
+
+/*
+ Writes to `gradients` the derivative of the sum of all `targets` by each of `sources`, which are watched values or
+ results of recorded ops. The caller deletes them. Where no gradient arrives, and on failure, they are NULL.
+ `upstream` holds each target's own gradient; it, or any of its items, may be NULL for ones. Tapes that are
+ recording, a persistent one itself included, record this call's work too, and so give the higher orders.
+ */
+void TNR_GradientTapeGradients(const struct TNR_GradientTape *tape,
+                               struct TFE_TensorHandle *const *targets,
+                               int num_targets,
+                               struct TFE_TensorHandle *const *sources,
+                               int num_sources,
+                               struct TFE_TensorHandle *const *upstream,
+                               struct TFE_TensorHandle **gradients,
+                               struct TF_Status *status);
 
 /*
  The same as TF_GraphToFunctionWithControlOutputs with no control outputs.

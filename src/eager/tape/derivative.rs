@@ -11,7 +11,7 @@ use super::recording::Flags;
 use super::reverse::Terms;
 use super::runner::{Runner, fact_of};
 use crate::autodiff;
-use crate::eager::prepared::{OneNode, Prepared, outputs_of};
+use crate::eager::prepared::{OneNode, Prepared, is_structural, outputs_of};
 use crate::eager::{Context, Value, Values};
 use crate::error::Result;
 use crate::graph::{Graph, Outline, Port};
@@ -140,7 +140,8 @@ fn has_effects(graph: &Graph) -> Result<bool> {
     let (mut pending, mut seen) = (vec![graph.duplicate()], HashSet::default());
     while let Some(body) = pending.pop() {
         for node in body.nodes() {
-            if node.op.signature.def.is_stateful && node.op.op.is_some_and(|op| op.kernel.is_some() && !op.only_reads) {
+            let is_harmless = is_structural(graph, &node.op) || node.op.op.is_some_and(|op| op.only_reads);
+            if node.op.signature.def.is_stateful && !is_harmless {
                 return Ok(true);
             }
             let named = node.attrs.iter().flat_map(|(_, value)| value.items()).filter_map(<&FunctionRef>::from_attr);

@@ -120,7 +120,8 @@ impl Recorders {
     /// Runs an op, and records it on each of this thread's tapes that tracks one of its inputs.
     #[inline(never)]
     pub fn run(&self, context: &Context, called: &Arc<Prepared>, inputs: &[Value]) -> Result<Values> {
-        let (thread, gradient) = (thread::current().id(), called.op.op.map_or(Gradient::Structural, |op| op.gradient));
+        let unlisted = if called.session().is_some() { Gradient::Structural } else { Gradient::Missing };
+        let (thread, gradient) = (thread::current().id(), called.op.op.map_or(unlisted, |op| op.gradient));
         let interest = |recorder: &Arc<Recorder>| Some((recorder.tracked(inputs)?, recorder.clone()));
         let interested: SmallVec<[_; 2]> =
             self.all.read().iter().filter(|recorder| recorder.thread == thread).filter_map(interest).collect();
