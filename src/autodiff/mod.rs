@@ -20,7 +20,7 @@ pub use self::saved::SavedGradient;
 use self::scopes::{OUTERMOST, Scopes};
 use self::walk::{Gradients, Walk};
 use crate::error::Result;
-use crate::graph::{Graph, Port, Writer, check_node_name};
+use crate::graph::{Graph, Port, Writer, at_node, check_node_name};
 use crate::op::Fact;
 use crate::op::symbolic::{Builder, Part, Parts, Symbol};
 use crate::tensor::DType;
@@ -40,6 +40,7 @@ pub fn add_gradients(
     check_node_name(&scope).map_err(|error| error.within(format_args!("the prefix '{scope}'")))?;
     require!(prefix.is_none() || !graph.has_scope(&scope), "the graph already has a node or a scope named '{scope}'")?;
     check_reachable(graph, seeds, sources)?;
+    check_no_seed_is_an_index(graph, seeds)?;
     let first_new = graph.nodes().len();
     graph.transaction(|graph| {
         let gradients = differentiate(graph, &scope, seeds, sources)?;
@@ -102,6 +103,16 @@ fn check_reachable(graph: &Graph, seeds: &[Seed], sources: &[Port]) -> Result<()
             reached.binary_search(&source.node).is_ok(),
             "node '{name}' is unreachable from the outputs, which do not depend on it"
         )
+    })
+}
+
+/// Other integers, such as shapes, just have no gradient. This one is a predicted class, taken for a loss by mistake.
+fn check_no_seed_is_an_index(graph: &Graph, seeds: &[Seed]) -> Result<()> {
+    let index =
+        seeds.iter().map(|seed| graph.node(seed.0.node)).find(|node| matches!(node.op.name(), "ArgMax" | "ArgMin"));
+    index.map_or(Ok(()), |node| {
+        let op = node.op.name();
+        Err(at_node(error!(NotFound, "No gradient defined for op: {op}, whose result is an index"), &node.name, op))
     })
 }
 

@@ -222,8 +222,9 @@ pub unsafe extern "C" fn TF_SessionRun(
             Few::from_iter(values.iter().map(Cow::as_ref)),
         );
         session.run(request, &values, &options, |tensor| results.push(TF_Tensor::give(tensor)))?;
-        if let (Some(buffer), Some(trace)) = (run_metadata, &options.trace) {
-            TF_Buffer::fill(Some(buffer), &trace.to_metadata())?;
+        // Even an empty message gives the buffer an address, which callers count on.
+        if run_metadata.is_some() {
+            TF_Buffer::fill(run_metadata, &options.trace.map(|trace| trace.to_metadata()).unwrap_or_default())?;
         }
         if let Some(Err(error)) = results.iter().find(|result| result.is_err()) {
             return Err(error.clone());

@@ -8,7 +8,7 @@ use super::sliding::{Sliding, spatial_axes};
 use crate::compute::number::{Ordered, Real};
 use crate::compute::pooling::Windows;
 use crate::compute::reduce::{accumulate, reduce};
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::op::{Backward, Inference, Inputs, Kernel, NodeView, Op, Setup, kernel};
 use crate::tensor::{Dim, Dims, PartialShape, Tensor};
 
@@ -97,8 +97,11 @@ pub fn pooling_kernel(
 
 pub fn pool_shape(node: &mut Inference) -> Result<()> {
     let input = Pooling::unit_sliding(node)?.sizes(node.shape(0), "the input")?;
-    let Some(Pooling { sliding, taps, depth }) = Pooling::of(node)? else {
-        return node.set_all(PartialShape::of_rank(input.len()));
+    let Pooling { sliding, taps, depth } = match Pooling::of(node) {
+        Ok(Some(pooling)) => pooling,
+        Err(error) if error.code() != Code::Unimplemented => return Err(error),
+        // A graph may hold a window that cannot be computed; only a run refuses it.
+        _ => return node.set_all(PartialShape::of_rank(input.len())),
     };
     let (taps, channels) = (taps.into_iter().map(Dim::from).collect::<Vec<_>>(), sliding.split(&input).2.get());
     node.set_all(sliding.output_shape(&input, &taps, channels.map(|channels| channels / depth).into())?)

@@ -37,6 +37,12 @@ TEST(a_stopped_gradient_is_null) {
   CHECK_OK();
 }
 
+TEST(an_index_has_no_gradient) {
+  TF_Output x = placeholder("x", TF_FLOAT, DIMS(3));
+  gradient(OP("ArgMax", x, whole_number(0)), x);
+  CHECK_CODE(TF_NOT_FOUND);
+}
+
 TEST(an_unrelated_source_is_refused) {
   gradient(OP("Square", number(3)), constant("aside", float_scalar(1)));
   CHECK_CODE(TF_INVALID_ARGUMENT);

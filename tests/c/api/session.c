@@ -164,3 +164,12 @@ TEST(many_threads_run_while_the_graph_grows) {
   for (size_t i = 0; i < 12; i++) pthread_create(&threads[i], NULL, run_and_grow, (void *)i);
   for (size_t i = 0; i < 12; i++) pthread_join(threads[i], NULL);
 }
+
+TEST(run_metadata_is_filled_even_without_a_trace) {
+  TF_Output x = number(1);
+  TF_Tensor *result;
+  TF_Buffer *metadata = TF_NewBuffer();
+  TF_SessionRun(new_session(), NULL, NULL, NULL, 0, &x, &result, 1, NULL, 0, metadata, status);
+  CHECK(keep(result) && metadata->data);
+  TF_DeleteBuffer(metadata);
+}

@@ -59,6 +59,7 @@ for name in ["MaxPool", "AvgPool", "MaxPoolWithArgmax"]:
     op(name, normal(4, 4, 2), **WINDOW)
     op(name, normal(1, 4, 4, 2), **WINDOW | {"ksize": [1, 7, 7, 1]})
     op(name, normal(1, 4, 4, 2), **WINDOW | {"ksize": [1, 0, 2, 1]})
+op("MaxPool", normal(5, 5, 5, 5), ksize=[1, 2, 3, 4], strides=[1, 1, 1, 1], padding="VALID")
 op("MaxPool", normal(2, 3, 3, 6), ksize=[1, 1, 1, 3], strides=[1, 1, 1, 3], padding="VALID")
 op("MaxPool", normal(2, 5, 5, 2), **WINDOW | {"padding": "EXPLICIT"}, explicit_paddings=[0, 0, 1, 0, 1, 1, 0, 0])
 UNORDERED = np.float32([np.nan, 1, 1, np.nan, np.nan, np.nan, -np.inf, -np.inf])
