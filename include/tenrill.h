@@ -1492,7 +1492,8 @@ struct TFE_TensorHandle *TFE_TensorHandleCopyToDevice(struct TFE_TensorHandle *h
                                                       struct TF_Status *status);
 
 /*
- A copy of the value, which is the caller's to change and to delete.
+ The value, for the caller to delete. It shares the handle's numbers, unless a variable or another tensor shares them
+ too. Strings and bools are copied.
  */
 struct TF_Tensor *TFE_TensorHandleResolve(struct TFE_TensorHandle *h, struct TF_Status *status);
 

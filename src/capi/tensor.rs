@@ -35,6 +35,14 @@ impl TF_Tensor {
         Ok(Box::new(Self { value, memory }))
     }
 
+    /// A tensor on the memory of `value`, where that holds aligned numbers that a caller may write.
+    pub(super) fn lend(value: &Tensor) -> Result<Box<Self>> {
+        match value.dtype().is_plain() && value.as_ptr().addr().is_multiple_of(ALIGNMENT) {
+            true => Ok(Box::new(Self { value: value.to_lent()?, memory: None })),
+            false => Self::give(value.clone()),
+        }
+    }
+
     /// The value, made valid where C allows more than Rust does.
     #[inline]
     pub(super) fn value(&self) -> Result<Cow<'_, Tensor>> {

@@ -140,13 +140,14 @@ pub unsafe extern "C" fn TFE_TensorHandleCopyToDevice(
     })
 }
 
-/// A copy of the value, which is the caller's to change and to delete.
+/// The value, for the caller to delete. It shares the handle's numbers, unless a variable or another tensor shares them
+/// too. Strings and bools are copied.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn TFE_TensorHandleResolve(
     h: *mut TFE_TensorHandle,
     status: Option<&mut TF_Status>,
 ) -> Option<Box<TF_Tensor>> {
-    report(status, || TF_Tensor::give(TFE_TensorHandle::get(h)?.clone()).map(Some))
+    report(status, || TF_Tensor::lend(TFE_TensorHandle::get(h)?).map(Some))
 }
 
 #[unsafe(no_mangle)]

@@ -31,6 +31,12 @@ EAGER_TEST(a_handle_shares_its_tensor_and_outlives_it) {
   CHECK_FLOATS(third, 7);
 }
 
+EAGER_TEST(a_resolved_tensor_shares_its_handles_numbers) {
+  Handle result = RUN("Neg", real(1));
+  *(float *)TF_TensorData(keep(TFE_TensorHandleResolve(result, status))) = 5;
+  CHECK_FLOATS(result, 5);
+}
+
 EAGER_TEST(the_strings_of_a_resolved_tensor_may_be_freed_in_place) {
   TFE_Op *op = NEW_OP("AsString", integer(7));
   TFE_OpSetAttrInt(op, "width", 40);

@@ -17,10 +17,14 @@ EAGER_TEST(bad_arguments_give_a_status) {
   CHECK_CODE(TF_UNIMPLEMENTED);
 }
 
-EAGER_TEST(a_resolved_tensor_is_a_copy) {
-  Handle value = RUN("Neg", real(1));
-  *(float *)TF_TensorData(keep(TFE_TensorHandleResolve(value, status))) = 5;
-  CHECK_FLOATS(value, -1);
+EAGER_TEST(a_write_to_a_resolved_tensor_never_reaches_a_variable) {
+  Handle variable = new_variable(ANONYMOUS, real(1)), result = RUN("Neg", real(2));
+  *(float *)TF_TensorData(keep(TFE_TensorHandleResolve(value_of(variable), status))) = 5;
+  CHECK_FLOATS(value_of(variable), 1);
+  float *shared = TF_TensorData(keep(TFE_TensorHandleResolve(result, status)));
+  RUN("AssignVariableOp", variable, result);
+  *shared = 5;
+  CHECK_FLOATS(value_of(variable), -2);
 }
 
 EAGER_TEST(an_op_outlives_its_context) {
