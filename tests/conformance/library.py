@@ -205,6 +205,15 @@ class Library:
         self.call(None, "TF_DeleteSessionOptions", options)
 
 
+def perform_in_new_folder(library, job, repeater):
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        for name, contents in job.files.items():
+            with open(name, "wb") as file:
+                file.write(contents)
+        return library.perform(job, repeater)
+
+
 def serve():
     library, repeater = Library(sys.argv[1]), c.CDLL(sys.argv[2]) if sys.argv[2:] else None
     # Ops may print, so the outcomes get a descriptor of their own.
@@ -212,12 +221,8 @@ def serve():
     os.dup2(2, 1)
     while sys.stdin.buffer.peek(1):
         job = pickle.load(sys.stdin.buffer)
-        with tempfile.TemporaryDirectory() as folder:
-            os.chdir(folder)
-            for name, contents in job.files.items():
-                with open(name, "wb") as file:
-                    file.write(contents)
-            pickle.dump(library.perform(job, repeater), outcomes)
+        outcome = perform_in_new_folder(library, job, repeater) if isinstance(job, Job) else job.perform(library)
+        pickle.dump(outcome, outcomes)
         outcomes.flush()
 
 

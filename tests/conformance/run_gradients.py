@@ -1,7 +1,7 @@
-"""Differentiates the cases under gradients/ through TF_AddGradients, and checks the results in three ways.
+"""Differentiates the cases under gradients/ through TF_AddGradients, and checks the results in four ways.
 
 They must equal Python's, agree with finite differences in float64, and come out the same when TensorFlow runs the
-graph that Tenrill exports.
+graph that Tenrill exports, and from a gradient tape.
 """
 
 import argparse
@@ -19,6 +19,7 @@ import tensorflow as tf
 from compare import first_error, value_difference
 from library import Differentiation, Job, Run
 from run_ops import Worker, ops_in, registered_ops, select_cases
+from tape import Node, TapeJob
 from tensorflow.python.framework.ops import _gradient_registry
 
 v1 = tf.compat.v1
@@ -103,17 +104,21 @@ class Problem:
             orders.append([None if g is None else next(values) for g in outputs])
         return orders
 
-    def ours(self, worker, orders, feeds):
-        """The outputs and the derivatives of each order; the exported graph; and the derivatives' names in it."""
+    def differentiation(self, orders):
         names = [
             [tensor.name for tensor in tensors] for tensors in [self.outputs, self.sources, *self.upstream[:orders]]
         ]
-        runs = [Run({}, [], self.setup)] * bool(self.setup) + [Run(feeds, list(names[0]))]
-        outcome = worker.perform(Job(self.encoded, runs, differentiation=Differentiation(*names[:2], names[2:])))
+        return Differentiation(*names[:2], names[2:])
+
+    def ours(self, worker, orders, feeds):
+        """The outputs and the derivatives of each order; the exported graph; and the derivatives' names in it."""
+        asked = self.differentiation(orders)
+        runs = [Run({}, [], self.setup)] * bool(self.setup) + [Run(feeds, list(asked.outputs))]
+        outcome = worker.perform(Job(self.encoded, runs, differentiation=asked))
         if error := "CRASHED OR HUNG" if outcome is None else first_error(outcome):
             raise Mismatch(error)
         fetched = iter(value for _, value in outcome.runs[-1])
-        values = [[name and next(fetched) for name in order] for order in [names[0], *outcome.gradients]]
+        values = [[name and next(fetched) for name in order] for order in [asked.outputs, *outcome.gradients]]
         return values, outcome.graph, outcome.gradients
 
 
@@ -140,6 +145,40 @@ def check_export(problem, encoded, names, values, tolerance):
     )
     for order, (own, named) in enumerate(zip(values, names, strict=True), 1):
         compare(f"order {order} as TensorFlow runs it", own, [name and next(theirs) for name in named], tolerance)
+
+
+def eager_node(operation):
+    names, inputs = iter(tensor.name for tensor in operation.inputs), []
+    for argument in operation.op_def.input_arg:
+        if argument.number_attr:
+            inputs.append([next(names) for _ in range(operation.get_attr(argument.number_attr))])
+        elif argument.type_list_attr:
+            inputs.append([next(names) for _ in operation.get_attr(argument.type_list_attr)])
+        else:
+            inputs.append(next(names))
+    attrs = {name: value.SerializeToString() for name, value in operation.node_def.attr.items()}
+    return Node(operation.type, inputs, attrs, [tensor.name for tensor in operation.outputs])
+
+
+def check_tape(problem, worker, values, tolerance):
+    forward = v1.GraphDef.FromString(problem.encoded)
+    operations = [problem.graph.get_operation_by_name(node.name) for node in forward.node if node.op != "Placeholder"]
+    # A context has no declared gradients, and its ops have no old versions, references or dead values.
+    if forward.library.gradient or any(
+        op.op_def.HasField("deprecation") or op.type == "Switch" or any(y.dtype._is_ref_dtype for y in op.outputs)
+        for op in operations
+    ):
+        return
+    feeds = {
+        name: (problem.graph.get_tensor_by_name(name).dtype.as_datatype_enum, x) for name, x in problem.feeds.items()
+    }
+    functions = [function.SerializeToString() for function in forward.library.function]
+    job = TapeJob(functions, list(map(eager_node, operations)), feeds, problem.differentiation(len(values)))
+    outcome = worker.perform(job)
+    if error := "CRASHED OR HUNG" if outcome is None else outcome.error:
+        raise Mismatch(f"the tape: {error}")
+    for order, (taped, built) in enumerate(zip(outcome.gradients, values, strict=True), 1):
+        compare(f"order {order} from the tape", taped, built, tolerance, False)
 
 
 def check_differences(problem, worker, values):
@@ -189,6 +228,8 @@ def check_case(case, worker):
                 compare(f"order {order}", values[order], theirs, tolerance, order == 1)
             if variant != "open":
                 check_export(problem, exported, names, values[1:], tolerance)
+            if variant == "static":
+                check_tape(problem, worker, values[1:], tolerance)
             is_double = all(t.dtype.real_dtype.size == 8 for t in problem.outputs + problem.sources if is_continuous(t))
             if variant == "static" and case.smooth and is_double:
                 check_differences(problem, worker, values)
