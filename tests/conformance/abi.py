@@ -10,6 +10,10 @@ from pathlib import Path
 THEIRS, OURS = Path(sys.argv.pop()) / "include", Path(sys.argv.pop()) / "include"
 HEADERS = "c_api c_api_experimental ops kernels tf_tstring eager/c_api eager/c_api_experimental eager/dlpack"
 TEXT = re.sub(r"/\*.*?\*/", "", (OURS / "tenrill.h").read_text() + (OURS / "tenrill/types.h").read_text(), flags=re.S)
+# TensorFlow's header gives C++ a second function of this name. The cast compiles only if one has this prototype.
+OVERLOADED = {
+    "TFE_NewTensorHandle": "*static_cast<TFE_TensorHandle *(*)(const TF_Tensor *, TF_Status *)>(TFE_NewTensorHandle)"
+}
 
 
 def describe(include, statements):
@@ -17,11 +21,11 @@ def describe(include, statements):
     includes = "".join(f'#include "tensorflow/c/{name}.h"\n' for name in HEADERS.split())
     preamble = "#include <cstddef>\n#include <cstdio>\n#include <typeinfo>\n"
     with tempfile.TemporaryDirectory() as folder:
-        source = f"{preamble}{includes}int main() {{\n{';'.join(statements)};\n}}"
+        source = f"{preamble}{includes}using namespace tensorflow;\nint main() {{\n{';'.join(statements)};\n}}"
         command = ["c++", "-std=c++17", "-w", "-xc++", "-", f"-I{include}", "-o", f"{folder}/describe"]
         subprocess.run(command, input=source, text=True, check=True)
         printed = subprocess.check_output(f"{folder}/describe")
-    return subprocess.check_output(["c++filt", "-t"], input=printed).decode().splitlines()
+    return subprocess.check_output(["c++filt", "-t"], input=printed).decode().replace("TSL_", "TF_").splitlines()
 
 
 def may_stand_for(ours, theirs):
@@ -34,7 +38,11 @@ class Interface(unittest.TestCase):
     def test_prototypes(self):
         names = sorted(set(re.findall(r"[ *](TFE?_\w+)\(", TEXT)))
         self.assertGreater(len(names), 299)
-        sides = [describe(side, [f"puts(typeid({name}).name())" for name in names]) for side in (OURS, THEIRS)]
+        sides = [
+            describe(side, [f"puts(typeid({OVERLOADED.get(name, name)}).name())" for name in names])
+            for side in (OURS, THEIRS)
+        ]
+        self.maxDiff = None
         self.assertEqual([row for row in zip(names, *sides, strict=True) if not may_stand_for(*row[1:])], [])
 
     def test_enum_values_and_struct_layouts(self):

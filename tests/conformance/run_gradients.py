@@ -162,16 +162,17 @@ def eager_node(operation):
 
 def check_tape(problem, worker, values, tolerance):
     forward = v1.GraphDef.FromString(problem.encoded)
-    operations = [problem.graph.get_operation_by_name(node.name) for node in forward.node if node.op != "Placeholder"]
+    # Python's gradients have changed the calls and loops of the problem's own graph.
+    with tf.Graph().as_default() as graph:
+        tf.import_graph_def(forward, name="")
+    operations = [graph.get_operation_by_name(node.name) for node in forward.node if node.op != "Placeholder"]
     # A context has no declared gradients, and its ops have no old versions, references or dead values.
     if forward.library.gradient or any(
         op.op_def.HasField("deprecation") or op.type == "Switch" or any(y.dtype._is_ref_dtype for y in op.outputs)
         for op in operations
     ):
         return
-    feeds = {
-        name: (problem.graph.get_tensor_by_name(name).dtype.as_datatype_enum, x) for name, x in problem.feeds.items()
-    }
+    feeds = {name: (graph.get_tensor_by_name(name).dtype.as_datatype_enum, x) for name, x in problem.feeds.items()}
     functions = [function.SerializeToString() for function in forward.library.function]
     job = TapeJob(functions, list(map(eager_node, operations)), feeds, problem.differentiation(len(values)))
     outcome = worker.perform(job)
