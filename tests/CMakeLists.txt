@@ -60,7 +60,7 @@ endforeach()
 
 # The plug-in finds the API in the program that loads it. TensorFlow's own kernels.h is not C, so both use ours.
 add_library(plugin MODULE "${ROOT}/bindings/c/samples/plugin.c")
-set_target_properties(plugin PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_compile_options(plugin PRIVATE -fPIC)
 target_include_directories(plugin PRIVATE "${ROOT}/include")
 target_include_directories(custom_ops BEFORE PRIVATE "${ROOT}/include")
 

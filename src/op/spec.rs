@@ -46,7 +46,7 @@ pub fn parse_op(text: &str) -> Result<OpDef> {
     if !scanner.0.trim().is_empty() {
         return Err(scanner.expected("';' or the end"));
     }
-    Ok(finish(def))
+    Ok(with_type_lists(def))
 }
 
 #[derive(Clone, Copy)]
@@ -65,8 +65,25 @@ pub fn add_clause(def: &mut OpDef, clause: Clause, text: &str) -> Result<()> {
     read.map_err(|error| error.within(format_args!("in {text:?}")))
 }
 
+/// Ends a definition that came clause by clause. As in TensorFlow, a list argument has at least one tensor unless
+/// its attribute says otherwise.
+pub fn finish(def: OpDef) -> OpDef {
+    let mut def = with_type_lists(def);
+    for attr in def.attr.iter_mut().filter(|attr| !attr.has_minimum) {
+        if def
+            .input_arg
+            .iter()
+            .chain(&def.output_arg)
+            .any(|list| [&list.number_attr, &list.type_list_attr].contains(&&attr.name))
+        {
+            (attr.has_minimum, attr.minimum) = (true, 1);
+        }
+    }
+    def
+}
+
 /// Only once the attributes are known can an argument's be told to be a list of types.
-pub fn finish(mut def: OpDef) -> OpDef {
+fn with_type_lists(mut def: OpDef) -> OpDef {
     for argument in def.input_arg.iter_mut().chain(&mut def.output_arg) {
         if def.attr.iter().any(|attr| attr.name == argument.type_attr && attr.r#type == "list(type)") {
             argument.type_list_attr = std::mem::take(&mut argument.type_attr);

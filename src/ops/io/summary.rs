@@ -12,7 +12,7 @@ use crate::op::{Inputs, Kernel, Op, Setup, kernel};
 use crate::ops::math::cast;
 use crate::ops::shapes::{scalar, scalar_integer, unknown};
 use crate::proto::event::What;
-use crate::proto::summary::{Value, value};
+use crate::proto::summary::Value;
 use crate::proto::{Message, Summary};
 use crate::resource;
 use crate::tensor::{DType, TString, Tensor};
@@ -33,11 +33,11 @@ fn text<'a>(tensor: &'a Tensor, what: &str) -> Result<Cow<'a, str>> {
 }
 
 fn simple(tag: impl Into<String>, number: f32) -> Value {
-    Value { tag: tag.into(), value: Some(value::Value::SimpleValue(number)), ..Value::default() }
+    Value { tag: tag.into(), simple_value: Some(number), ..Value::default() }
 }
 
 fn whole(tensor: &Tensor) -> Result<Value> {
-    Ok(Value { value: Some(value::Value::Tensor(tensor.to_proto()?)), ..Value::default() })
+    Ok(Value { tensor: Some(tensor.to_proto()?), ..Value::default() })
 }
 
 fn encoded(values: Vec<Value>) -> Result<Tensor> {

@@ -37,8 +37,6 @@ TEST(a_traced_run_times_its_operations) {
 }
 
 TEST(a_checkpoint_is_read_tensor_by_tensor) {
-  CHECK(TF_NewCheckpointReader(ROOT "/tests/models/none", status) == NULL);
-  CHECK_CODE(TF_NOT_FOUND);
   TF_CheckpointReader *reader =
       TF_NewCheckpointReader(ROOT "/bindings/c/samples/xor_model/variables/variables", status);
   int matrices = 0;
@@ -60,6 +58,8 @@ TEST(a_checkpoint_is_read_tensor_by_tensor) {
   CHECK(TF_CheckpointReaderGetTensor(reader, "nothing", status) == NULL);
   CHECK_CODE(TF_NOT_FOUND);
   TF_DeleteCheckpointReader(reader);
+  CHECK(TF_NewCheckpointReader(ROOT "/tests/models/none", status) == NULL);
+  CHECK_CODE(TF_NOT_FOUND);
 }
 
 TEST(api_definitions_are_laid_over_op_definitions) {
