@@ -6,7 +6,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
 echo "Both libraries export exactly what the header declares."
-grep -oE '\b(TF|TFE|TNR)_[A-Za-z]+\(' "$prefix/include/tenrill.h" | tr -d '(' | sort -u >"$scratch/declared"
+grep -oE '\b(TF|TFE|TNR)_\w+\(' "$prefix/include/tenrill.h" | tr -d '(' | sort -u >"$scratch/declared"
 names() { awk 'NF == 3 && $2 != "A" { sub(/@.*/, "", $3); print $3 }' | sort -u; }
 nm -D --defined-only "$prefix/lib/libtenrill.so" | names | diff "$scratch/declared" -
 nm -g --defined-only "$prefix/lib/libtenrill.a" | names | diff "$scratch/declared" -

@@ -67,36 +67,21 @@ TEST(a_consumer_that_leads_elsewhere_is_ignored) {
   CHECK_EQUAL(fetch_float(session, slope, NO_FEED), 8);
 }
 
-/* While x < limit, x becomes x + step, or x + x if there is no step. TensorFlow differentiates only such simple loops.
- */
-static TF_Output simple_loop(TF_Output x, TF_Tensor *limit, TF_Tensor *step) {
+TEST(a_loop_runs_until_its_condition_fails) {
   TF_Graph *outer = graph;
+  TF_Output x = placeholder("x", TF_FLOAT, SCALAR), last;
   TF_WhileParams loop = TF_NewWhile(graph, &x, 1, status);
   graph = loop.cond_graph;
-  loop.cond_output = OP("Less", loop.cond_inputs[0], constant(NULL, limit));
+  loop.cond_output = OP("Less", loop.cond_inputs[0], number(30));
   graph = loop.body_graph;
-  loop.body_outputs[0] = OP("Add", loop.body_inputs[0], step ? constant(NULL, step) : loop.body_inputs[0]);
+  loop.body_outputs[0] = OP("Add", loop.body_inputs[0], number(7));
   loop.name = "loop";
   graph = outer;
-  TF_Output last = {NULL, 0};
   TF_FinishWhile(&loop, status, &last);
   CHECK_OK();
-  return last;
-}
-
-TEST(a_loop_runs_and_is_differentiated) {
-  TF_Output x = placeholder("x", TF_FLOAT, SCALAR), y = simple_loop(x, float_scalar(30), NULL), slope = gradient(y, x);
   TF_Session *session = new_session();
-  CHECK_EQUAL(fetch_float(session, y, x, float_scalar(5)), 40);
-  CHECK_EQUAL(fetch_float(session, slope, x, float_scalar(5)), 8);
-}
-
-TEST(an_integer_loop_is_differentiated) {
-  TF_Output x = placeholder("x", TF_INT32, SCALAR);
-  TF_Tensor *one = tensor_of(TF_INT32, SCALAR, (int[]){1});
-  TF_Output slope = gradient(simple_loop(x, tensor_of(TF_INT32, SCALAR, (int[]){9}), one), x);
-  TF_Tensor *found = keep(fetch(new_session(), slope, x, one));
-  CHECK(found && *(int *)TF_TensorData(found) == 1);
+  CHECK_EQUAL(fetch_float(session, last, x, float_scalar(5)), 33);
+  CHECK_EQUAL(fetch_float(session, last, x, float_scalar(31)), 31);
 }
 
 TEST(an_incomplete_loop_is_refused) {

@@ -23,6 +23,15 @@ TEST(nested_loops_read_outer_tensors_and_have_gradients_of_any_order) {
   }
 }
 
+TEST(an_integer_loop_is_differentiated) {
+  TF_Graph *outer = graph;
+  TF_Output x = whole_number(2);
+  TF_WhileParams loop = begin_loop(4, &x, 1);
+  TF_Output slope = gradient(end_loop(&loop, outer, OUTPUTS(OP("Add", loop.body_inputs[1], loop.body_inputs[1]))), x);
+  TF_Tensor *found = keep(fetch(new_session(), slope, NO_FEED));
+  CHECK(found && *(int *)TF_TensorData(found) == 16);
+}
+
 TEST(a_loop_waits_for_an_outer_operation) {
   TF_Graph *outer = graph;
   TF_Output weight = variable("weight"), start = number(0);
