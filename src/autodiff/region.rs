@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use smallvec::SmallVec;
 
 use super::scopes::ScopeId;
@@ -96,6 +96,26 @@ impl Region {
             let varies = |output: &&Port| is_continuous(dtype(output)) || (has_integers && dtype(output).is_integer());
             active.extend(step.outputs.iter().filter(varies));
         }
+    }
+
+    /// The results of element-wise ops whose inputs, scalars aside, all have the shape of one tensor; and that tensor.
+    /// Where shapes are open, this spares gradients the sums that undo broadcasting.
+    pub fn shape_sources(&self, graph: &Graph) -> HashMap<Port, Port> {
+        let mut sources = HashMap::<Port, Port>::default();
+        let is_scalar = |port: &Port| graph.node(port.node).outputs[port.index as usize].shape.rank() == Some(0);
+        for step in self.steps() {
+            let Unit::Node(id) = step.unit else { continue };
+            if graph.node(id).op.op.is_some_and(|op| op.broadcasts) {
+                let mut inputs = step
+                    .inputs
+                    .iter()
+                    .filter(|input| !is_scalar(input))
+                    .map(|input| *sources.get(input).unwrap_or(input));
+                let common = inputs.next().filter(|&first| inputs.all(|other| other == first));
+                sources.extend(common.map(|source| (step.outputs[0], source)));
+            }
+        }
+        sources
     }
 
     /// Adds the active outputs that lead to those in `useful`.

@@ -74,14 +74,17 @@ pub struct Scopes<'a> {
     pub callers: Vec<(ScopeId, String)>,
     /// They join the library at the end, as the bodies share it until then.
     pub functions: Vec<Arc<Function>>,
+    /// For the result of element-wise ops, the tensor whose shape it is sure to have.
+    pub shape_sources: HashMap<Symbol, Symbol>,
     /// For a value that a `Switch` may leave dead in a loop: see [`super::dead_values`].
     pub guards: HashMap<Symbol, Arc<[Port]>>,
 }
 
 impl<'a> Scopes<'a> {
     pub fn new(outermost: &'a mut Graph, prefix: String) -> Self {
-        let (graphs, scopes, callers, functions, guards) = Default::default();
-        let mut new = Self { outermost, graphs, scopes, target: OUTERMOST, prefix, callers, functions, guards };
+        let (graphs, scopes, callers, functions, shape_sources, guards) = Default::default();
+        let mut new =
+            Self { outermost, graphs, scopes, target: OUTERMOST, prefix, callers, functions, shape_sources, guards };
         new.push(None, Role::Backward { captures: Vec::new() });
         new
     }
@@ -333,6 +336,10 @@ impl Builder for Scopes<'_> {
 
     fn fact(&self, value: Symbol) -> &Fact {
         &self.graph(value.scope).node(value.node).outputs[value.output as usize]
+    }
+
+    fn have_one_shape(&self, a: Symbol, b: Symbol) -> bool {
+        self.shape_sources.get(&a).unwrap_or(&a) == self.shape_sources.get(&b).unwrap_or(&b)
     }
 
     fn constant(&mut self, value: Tensor) -> Result<Symbol> {

@@ -55,6 +55,10 @@ impl<'a> Walk<'a> {
         if self.depth > 1 && self.steps > MOST_INLINED {
             return Err(error!(ResourceExhausted, "the calls expand to more than {MOST_INLINED} nodes"));
         }
+        let sources = region.shape_sources(self.scopes.graph(region.scope));
+        self.scopes.shape_sources.extend(
+            sources.into_iter().map(|(port, source)| (symbol(region.scope, port), symbol(region.scope, source))),
+        );
         for step in region.steps().iter().rev() {
             let has_gradient = |output: &Port| gradients.get(output).is_some_and(|parts| !parts.is_empty());
             if step.outputs.iter().any(has_gradient) && step.inputs.iter().any(|input| active.contains(input)) {

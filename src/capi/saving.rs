@@ -81,7 +81,7 @@ unsafe fn signature(graph: &TF_Graph, given: &TNR_Signature) -> Result<Signature
 }
 
 /// Writes a SavedModel that TensorFlow loads too: the operations that the signatures need, the variables and mutable
-/// tables, and a loaded model's assets. `options` may be NULL for a loaded model. If this fails or is interrupted, the
+/// tables, and all that a loaded model came with. `options` may be NULL for a loaded model. If this fails or is interrupted, the
 /// folder holds the model that it held before or the new one, whole. It may be the folder that was loaded.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn TNR_SessionSaveModel(
@@ -93,10 +93,11 @@ pub unsafe extern "C" fn TNR_SessionSaveModel(
     report(status, || {
         let (TF_Session { session, graph, origin, .. }, folder) =
             (free_session(session)?, c_path(export_dir, "the folder")?);
-        let Some(options) = options else { return saved_model::save(session, &folder, &origin.contents()?) };
+        let mut contents = origin.contents(&*graph.read()?)?;
+        let Some(options) = options else { return saved_model::save(session, &folder, &contents) };
         let signatures = c_slice(options.signatures, options.num_signatures, "the signatures")?;
         let signatures = signatures.iter().map(|given| signature(graph, given)).collect::<Result<Vec<_>>>()?;
-        let (tags, mut contents) = (c_texts(options.tags, options.num_tags, "the tags")?, origin.contents()?);
+        let tags = c_texts(options.tags, options.num_tags, "the tags")?;
         if !signatures.is_empty() {
             contents.signatures = signatures.iter().collect();
         }
@@ -106,7 +107,7 @@ pub unsafe extern "C" fn TNR_SessionSaveModel(
         contents
             .initializers
             .extend((!options.initializer.is_null()).then(|| graph.node(options.initializer)).transpose()?);
-        contents.kept = graph.nodes(options.kept, options.num_kept, "kept")?;
+        contents.kept.extend(graph.nodes(options.kept, options.num_kept, "kept")?);
         saved_model::save(session, &folder, &contents)
     });
 }

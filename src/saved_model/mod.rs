@@ -49,13 +49,14 @@ pub struct Origin {
     pub saver: Option<(Port, NodeId)>,
     initializer: Option<NodeId>,
     folder: PathBuf,
+    node_count: usize,
     /// Each constant that names an asset, and that name.
     assets: Vec<(Port, String)>,
 }
 
 impl Origin {
     /// What saving the model again would write.
-    pub fn contents(&self) -> Result<Contents<'_>> {
+    pub fn contents(&self, graph: &Graph) -> Result<Contents<'_>> {
         let access = FileAccess::ReadUnder(self.folder.clone());
         let asset = |(port, name): &(Port, String)| {
             Ok((*port, access.readable(self.folder.join("assets").join(name).as_os_str().as_encoded_bytes())?))
@@ -64,9 +65,21 @@ impl Origin {
             tags: if self.tags.is_empty() { vec!["serve"] } else { self.tags.iter().map(String::as_str).collect() },
             signatures: self.signatures.iter().collect(),
             initializers: self.initializer.into_iter().collect(),
-            kept: Vec::new(),
+            kept: self.own_ends(graph),
             assets: self.assets.iter().map(asset).collect::<Result<_>>()?,
         })
+    }
+
+    /// The loaded nodes that no other reads, but for the saver's. With what they need, they are the whole model.
+    fn own_ends(&self, graph: &Graph) -> Vec<NodeId> {
+        let (mut is_read, mut saves) = (vec![false; self.node_count], vec![false; self.node_count]);
+        for (id, node) in graph.nodes()[..self.node_count].iter().enumerate() {
+            saves[id] = self.saver.is_some_and(|saver| saver.0.node as usize == id);
+            for source in node.sources().map(|edge| edge.0.node as usize).filter(|&source| source < self.node_count) {
+                (is_read[source], saves[id]) = (true, saves[id] || saves[source]);
+            }
+        }
+        (0..self.node_count).filter(|&id| !is_read[id] && !saves[id]).map(|id| id as NodeId).collect()
     }
 }
 
@@ -87,6 +100,7 @@ pub fn load(
         signatures: Signature::all(&meta, &loading),
         saver: saver(folder, &meta, &loading)?,
         initializer: init_op(&meta)?.map(|name| loading.require(TensorName::parse(name).node)).transpose()?,
+        node_count: loading.nodes().len(),
         folder: std::path::absolute(folder.join("."))?,
         assets: assets(&meta, &loading)?,
     };

@@ -15,7 +15,7 @@ use super::{GRAPH_FILE, VARIABLES, assets};
 use crate::checkpoint;
 use crate::error::Result;
 use crate::files::{self, NewFile, with_suffix};
-use crate::graph::Port;
+use crate::graph::{NodeId, Port};
 use crate::session::Session;
 use crate::training::Purpose;
 
@@ -33,12 +33,15 @@ pub fn save(session: &Session, folder: &Path, contents: &Contents) -> Result<()>
         .try_for_each(|each| require!(keys.insert(&*each.key), "two signatures are named '{}'", each.key))?;
 
     let (_turn, bench) = (TURN.lock(), Workbench::new(session)?);
-    let needed = bench.graph.read().ancestors(contents.roots(), |_| false);
-    let initialized = bench.graph.read().ancestors(contents.initializers.iter().copied().map(Port::control), |_| false);
-    let is_needed = |state: &State| needed.binary_search(&state.node()).is_ok();
+    let ancestors = |roots: &mut dyn Iterator<Item = Port>| bench.graph.read().ancestors(roots, |_| false);
+    let kept = ancestors(&mut contents.roots());
+    let served =
+        ancestors(&mut contents.signatures.iter().flat_map(|signature| &signature.outputs).map(|output| output.1));
+    let initialized = ancestors(&mut contents.initializers.iter().copied().map(Port::control));
+    let is_in = |nodes: &[NodeId], state: &State| nodes.binary_search(&state.node()).is_ok();
     let state = bench.saveable(
-        |state| is_needed(state) || !state.has_purpose(Purpose::OptimizerState),
-        |state| is_needed(state) && initialized.binary_search(&state.node()).is_err(),
+        |state| is_in(&kept, state) || !state.has_purpose(Purpose::OptimizerState),
+        |state| is_in(&served, state) && !is_in(&initialized, state),
     )?;
     let initializer = match contents.initializers[..] {
         [] => None,

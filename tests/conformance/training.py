@@ -234,12 +234,14 @@ class Training(unittest.TestCase):
             x = v1.placeholder(tf.float32, [None], "x")
             scale, shift = (v1.Variable(2.0, trainable=trains, use_resource=False) for trains in (True, False))
             y = tf.identity(x * scale + shift, "y")
+            tf.identity(scale * 10, "unserved")
             session.run(v1.global_variables_initializer())
             v1.saved_model.simple_save(session, str(self.folder), {"x": x}, {"y": y})
         model = Model(self.folder)
         model.run({"x": np.float32([1])}, [], [model.trainer("sgd", "y", learning_rate=0.5)])
         model.save(self.folder)
         self.assertEqual(self.in_python(np.float32([2])), 5)
+        self.assertEqual(Model(self.folder).run({}, ["unserved"]), [15])
 
 
 if __name__ == "__main__":

@@ -155,8 +155,8 @@ impl<'a> Backward<'a> {
         let pair = (count == 2).then(|| self.inputs().map(Expr::shape));
         let pair = pair.map(|shapes: [_; 2]| (shapes, self.sketch.op("BroadcastGradientArgs", shapes)));
         for (input, gradient) in gradients.into_iter().enumerate() {
-            // A tensor never broadcasts against itself, even if its shape is unknown.
-            let others = (0..count).filter(|&other| self.forward.inputs[other] != self.forward.inputs[input]);
+            let others = (0..count)
+                .filter(|&other| !self.have_one_shape(self.forward.inputs[other], self.forward.inputs[input]));
             let others = others.map(|other| shapes[other].clone()).reduce(|a, b| a.broadcast(&b).unwrap_or_default());
             let summed = match (static_axes(&shapes[input], &others.unwrap_or(PartialShape::SCALAR)), pair) {
                 (Some((axes, _)), _) if axes.is_empty() => gradient,

@@ -34,6 +34,11 @@ pub trait Builder {
 
     fn fact(&self, symbol: Symbol) -> &Fact;
 
+    /// Whether two tensors are known to have one shape in every run, whatever that is.
+    fn have_one_shape(&self, a: Symbol, b: Symbol) -> bool {
+        a == b
+    }
+
     fn constant(&mut self, value: Tensor) -> Result<Symbol>;
 
     /// `attrs` has the types and lengths that the inputs imply, but no defaults yet.

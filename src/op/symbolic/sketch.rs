@@ -82,6 +82,10 @@ impl Sketch<'_> {
         self.push(Entry::Literal(literal)).handle
     }
 
+    pub(super) fn have_one_shape(&self, a: Symbol, b: Symbol) -> bool {
+        self.builder.get().have_one_shape(a, b)
+    }
+
     pub fn symbol(&self, symbol: Symbol) -> Expr<'_> {
         self.push(Entry::Built([symbol][..].into()))
     }

@@ -36,6 +36,7 @@ def overridden(x):
         return tf.round(x) * x
 
 
+case("shared_shapes", lambda x, y: (x * tf.sigmoid(x + 1) - x, tf.exp(x * y) * x + y), normal(2, 1), normal(3))
 case("calls", nested_calls, normal(3), normal(3))
 case(
     "call_of_identity",
