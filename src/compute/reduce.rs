@@ -118,6 +118,30 @@ pub fn accumulate<T: Copy>(totals: &mut [T], values: &[T], combine: impl Fn(T, T
     }
 }
 
+/// As [`accumulate`] for each of `rows` in turn, with the totals in registers meanwhile.
+#[inline(always)]
+pub fn accumulate_rows<'a, T: Copy + 'a>(
+    totals: &mut [T],
+    rows: impl Iterator<Item = &'a [T]> + Clone,
+    combine: impl Fn(T, T) -> T,
+) {
+    let (chunks, rest) = totals.as_chunks_mut::<16>();
+    for (chunk, totals) in chunks.iter_mut().enumerate() {
+        let mut sums = *totals;
+        for row in rows.clone() {
+            let values = &row[chunk * 16..][..16];
+            for lane in 0..16 {
+                sums[lane] = combine(sums[lane], values[lane]);
+            }
+            keep_loop_as_written();
+        }
+        *totals = sums;
+    }
+    for (column, total) in (chunks.len() * 16..).zip(rest) {
+        *total = rows.clone().fold(*total, |total, row| combine(total, row[column]));
+    }
+}
+
 /// Stops the compiler from vectorising across the iterations of a loop whose body is already a vector wide, which
 /// it would do with gathers.
 #[inline(always)]

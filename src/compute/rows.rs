@@ -11,7 +11,7 @@ use num_traits::AsPrimitive;
 
 use super::copy::broadcast_to;
 use super::number::{Number, Ordered};
-use super::reduce::accumulate;
+use super::reduce::accumulate_rows;
 use crate::error::Result;
 use crate::pool;
 use crate::tensor::{DType, Element, Tensor};
@@ -37,10 +37,19 @@ pub fn position(index: i64, size: usize, what: &str) -> Result<usize> {
     }
 }
 
+pub fn check_positions(indices: &[i64], size: usize, what: &str) -> Result<()> {
+    let largest = vectorized!(_ => indices.iter().fold(0, |largest, &index| largest.max(index as u64)));
+    if largest < size as u64 {
+        Ok(())
+    } else {
+        indices.iter().try_for_each(|&index| position(index, size, what).map(drop))
+    }
+}
+
 /// The elements of an integer tensor, which must all lie in `0..size`.
 pub fn positions(tensor: &Tensor, size: usize, what: &str) -> Result<Vec<usize>> {
     let values = indices(tensor)?;
-    values.iter().try_for_each(|&index| position(index, size, what).map(drop))?;
+    check_positions(&values, size, what)?;
     Ok(values.iter().map(|&index| index as usize).collect())
 }
 
@@ -291,10 +300,13 @@ fn fold_rows<T: Number>(target: &mut [T], routes: Routes, source: &[T], combine:
     pool::rows(target, width, work.div_ceil((target.len() / width).max(1)), |first, out| {
         let own = first..first + out.len() / width;
         let routes = if is_sorted { leading_to(targets, own.clone()) } else { 0..targets.len() };
-        vectorized!(_ => for route in routes {
-            if own.contains(&targets[route]) {
-                let totals = &mut out[(targets[route] - first) * width..][..width];
-                accumulate(totals, &source[source_row(route) * width..][..width], combine);
+        let mut end = routes.start;
+        vectorized!(_ => for run in targets[routes].chunk_by(|a, b| a == b) {
+            let start = end;
+            end += run.len();
+            if own.contains(&run[0]) {
+                let rows = (start..end).map(|route| &source[source_row(route) * width..][..width]);
+                accumulate_rows(&mut out[(run[0] - first) * width..][..width], rows, combine);
             }
         });
     });

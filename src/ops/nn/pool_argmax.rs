@@ -4,6 +4,7 @@ use super::pool::{Pooling, pool_shape, pooling_kernel};
 use super::sliding::spatial_axes;
 use crate::compute::number::Ordered;
 use crate::compute::pooling::Windows;
+use crate::compute::rows::{check_positions, indices};
 use crate::error::Result;
 use crate::op::{Backward, Inference, Inputs, Kernel, Op, Setup, kernel};
 use crate::pool;
@@ -135,10 +136,8 @@ fn gradient_by_argmax(setup: &Setup) -> Result<Kernel> {
     let counts_batch = setup.attr("include_batch_in_index")?;
     with_dtype!(setup.dtype(0), T in [reals] => pooling_kernel(setup, move |pooling, inputs| {
         let (windows, [_, gradient, places]) = operands(pooling, inputs, false)?;
-        let (places, count) = (places.to_integers()?, inputs[0].len() as i64);
-        if let Some(place) = places.iter().find(|place| !(0..count).contains(place)) {
-            return Err(invalid!("argmax holds {place}, which is not in [0, {count})"));
-        }
+        let places = indices(&places)?;
+        check_positions(&places, inputs[0].len(), "argmax")?;
         route::<T>(gradient.values(), &places, &windows, counts_batch)
     }))
 }
