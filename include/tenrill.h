@@ -2160,7 +2160,7 @@ void TNR_SessionRestoreCheckpoint(const struct TF_Session *session, const char *
 
 /*
  Writes a SavedModel that TensorFlow loads too: the operations that the signatures need, the variables and mutable
- tables, and a loaded model's assets. `options` may be NULL for a loaded model. If this fails or is interrupted, the
+ tables, and all that a loaded model came with. `options` may be NULL for a loaded model. If this fails or is interrupted, the
  folder holds the model that it held before or the new one, whole. It may be the folder that was loaded.
  */
 void TNR_SessionSaveModel(const struct TF_Session *session,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::dead_values::find_guards;
 use super::region::{Ports, Region};
 use super::scopes::{Role, ScopeId, Scopes, stem, symbol};
 use super::walk::{Gradients, Site, Walk};
@@ -66,6 +67,7 @@ impl Callee {
         for (result, parts) in self.results.iter().zip(upstream).filter(|(result, _)| active.contains(result)) {
             gradients.entry(*result).or_default().extend_from_slice(parts);
         }
+        find_guards(&mut walk.scopes, &region);
         walk.scopes.callers.push((self.scope, self.name.clone()));
         walk.reverse(&region, &active, &mut gradients)?;
         walk.scopes.callers.pop();

@@ -1,13 +1,13 @@
-//! Values of a TensorFlow 1 loop that a branch inside it leaves dead in some iterations.
+//! Values of a body that a TensorFlow 1 branch inside it may leave dead.
 //!
-//! A dead value would kill its stack. So the stack gets a dummy then, and the backward loop makes it dead again.
+//! A dead value would kill its stack or its call. So a dummy goes in its place, and the gradient makes it dead again.
 
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
 use super::region::Region;
-use super::scopes::{Scopes, dummy, symbol};
+use super::scopes::{self, Scopes, dummy, symbol};
 use crate::error::Result;
 use crate::graph::Port;
 use crate::graph::frames::{Role, Unit, is_loop_switch};
@@ -48,7 +48,8 @@ pub fn replay(scopes: &mut Scopes, value: Symbol, guards: &[Port]) -> Result<Sym
             })
         })
     })?;
-    let popped = scopes.pop(padded)?;
+    let repeats = matches!(scopes.role(value.scope), scopes::Role::Repeated { .. });
+    let popped = if repeats { scopes.pop(padded)? } else { scopes.lift(padded)? };
     scopes.build(|sketch| {
         sides.iter().fold(sketch.symbol(popped), |value, &(predicate, side)| {
             value.op("Switch", sketch.symbol(predicate)).output(side)

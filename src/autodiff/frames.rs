@@ -1,5 +1,7 @@
 //! TensorFlow 1's loops: how their variables are found, and how they get more.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 
 use super::cycle::{self, Update, Variable};
@@ -20,6 +22,8 @@ struct Frame {
     condition: Port,
     /// Those of one of its `Enter`s.
     attrs: Attrs,
+    /// Those of its `Exit`s, if it is in a branch of another body.
+    guards: Option<Arc<[Port]>>,
 }
 
 /// `body` is the loop's frame, but still under the scope around it.
@@ -37,7 +41,13 @@ pub fn differentiate(walk: &mut Walk, site: Site, body: &Region) -> Result<Vec<P
         scopes.build(|sketch| sketch.symbol(symbol(outer, Port { node: switch, index: 1 })).op("Identity", ()))
     })?;
     let role = cycle::body_role(scopes);
-    let frame = Frame { outer, inner: scopes.open_frame(outer, pivot.node, role), condition, attrs };
+    let frame = Frame {
+        outer,
+        inner: scopes.open_frame(outer, pivot.node, role),
+        condition,
+        attrs,
+        guards: scopes.guards_of(forward.outputs[0]),
+    };
     let body = Region { scope: frame.inner, ..body.clone() };
     dead_values::find_guards(scopes, &body);
 
@@ -83,6 +93,7 @@ impl Frame {
     fn exit(&self, scopes: &mut Scopes, merge: Port) -> Result<(Symbol, Symbol)> {
         let switch = self.add(scopes, "Switch", &[merge, self.condition], Attrs::default())?;
         let exit = self.add(scopes, "Exit", &[switch], Attrs::default())?;
+        scopes.guards.extend(self.guards.clone().map(|guards| (symbol(self.outer, exit), guards)));
         Ok((symbol(self.inner, Port { index: 1, ..switch }), symbol(self.outer, exit)))
     }
 

@@ -2,6 +2,7 @@
 
 use super::calls::{Callee, redefine};
 use super::cycle::{self, Update, Variable};
+use super::dead_values::find_guards;
 use super::region::Region;
 use super::scopes::{Role, Scopes, port, symbol};
 use super::walk::{Site, Walk};
@@ -40,6 +41,7 @@ pub fn differentiate(walk: &mut Walk, site: Site) -> Result<Vec<Parts>> {
         variables.push(Variable { input, parameter, next, last: forward.outputs[input], upstream });
     }
     let region = Region::new(body.scope, scopes.graph(body.scope), &body.results)?;
+    find_guards(scopes, &region);
     let mut grow = |scopes: &mut Scopes, first: Symbol, update: Update| {
         let fact = scopes.fact(first).without_value();
         let parameter = scopes.within(body.scope, |scopes| scopes.argument(fact.clone()))?;

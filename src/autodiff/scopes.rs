@@ -76,7 +76,7 @@ pub struct Scopes<'a> {
     pub functions: Vec<Arc<Function>>,
     /// For the result of element-wise ops, the tensor whose shape it is sure to have.
     pub shape_sources: HashMap<Symbol, Symbol>,
-    /// For a value that a `Switch` may leave dead in a loop: see [`super::dead_values`].
+    /// For a value that a `Switch` may leave dead in a body: see [`super::dead_values`].
     pub guards: HashMap<Symbol, Arc<[Port]>>,
 }
 
@@ -217,6 +217,7 @@ impl<'a> Scopes<'a> {
                         .try_for_each(|name| node.attrs.value(name).map(|value| attrs.set(name, value.clone())))?;
                     return Ok(self.add(self.draft(node.op.clone(), [], attrs))?[0]);
                 }
+                Role::Once { .. } if self.guards_of(value).is_some() => return self.replay(value),
                 Role::Once { caller: (scope, node), .. } => {
                     let output = self.graph_mut(scope).grow_output(node, fact.dereferenced());
                     let Role::Once { exports, .. } = self.role(value.scope) else { unreachable!("it was just seen") };
@@ -234,10 +235,15 @@ impl<'a> Scopes<'a> {
         parts.into_iter().map(|part| part.try_map(|value| self.lift(value))).collect()
     }
 
-    /// In a loop's backward body, what `value` was in the matching iteration.
+    /// An output that a node gained later has the node's own guards.
+    pub fn guards_of(&self, value: Symbol) -> Option<Arc<[Port]>> {
+        self.guards.get(&value).or_else(|| self.guards.get(&Symbol { output: Port::CONTROL, ..value })).cloned()
+    }
+
+    /// In the backward scope, what `value` was: in a loop, in the matching iteration.
     fn replay(&mut self, value: Symbol) -> Result<Symbol> {
-        match self.guards.get(&value) {
-            Some(guards) => super::dead_values::replay(self, value, &guards.clone()),
+        match self.guards_of(value) {
+            Some(guards) => super::dead_values::replay(self, value, &guards),
             None => self.pop(value),
         }
     }
@@ -306,9 +312,7 @@ impl<'a> Scopes<'a> {
             let input = scopes.reach(value)?;
             scopes.add(scopes.draft(op, [input], attrs))
         })?[0];
-        if let Some(guards) = self.guards.get(&value) {
-            self.guards.insert(measured, guards.clone());
-        }
+        self.guards.extend(self.guards_of(value).map(|guards| (measured, guards)));
         self.scopes[scope as usize].shapes.extend(is_shape.then_some((value, measured)));
         Ok(measured)
     }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytes::Bytes;
+use foldhash::HashMap;
 
 use super::{Annotations, Graph, NodeId, Port, at_node};
 use crate::error::Result;
@@ -100,9 +101,12 @@ impl Graph {
     /// Checks a node again, and then those after it whose inputs' facts have changed.
     fn changed(&mut self, first: NodeId) {
         self.revision.latest.fetch_add(1, Ordering::Relaxed);
-        let (mut pending, mut seen) = (BTreeSet::from([first]), BTreeSet::new());
+        // A node may come before its inputs, and so need another look; but facts may also go round a loop for ever.
+        const MOST_CHECKS: u32 = 16;
+        let (mut pending, mut checks) = (BTreeSet::from([first]), HashMap::<NodeId, u32>::default());
         while let Some(id) = pending.pop_first() {
-            if seen.insert(id) && self.recheck(id) {
+            let count = checks.entry(id).and_modify(|count| *count += 1).or_insert(1);
+            if *count <= MOST_CHECKS && self.recheck(id) {
                 pending.extend(
                     self.node(id).consumers.iter().filter(|edge| edge.0 != Port::CONTROL).map(|edge| edge.1.node),
                 );

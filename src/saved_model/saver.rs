@@ -8,7 +8,7 @@ use crate::graph::{Graph, Name, NodeId, Port, Writer};
 use crate::op::symbolic::Sketch;
 use crate::op::{AttrValue, Expr};
 use crate::session::{Request, RunOptions, Session, SharedGraph};
-use crate::tensor::{DType, TString, Tensor};
+use crate::tensor::{DType, PartialShape, TString, Tensor};
 use crate::training::{GraphVariable, Purpose};
 
 /// Something that a checkpoint holds, under its node's name.
@@ -194,11 +194,19 @@ pub fn save_checkpoint(session: &Session, prefix: &Path) -> Result<()> {
     bench.run(saver.filename, prefix, saver.save.node)
 }
 
+fn check_table(graph: &Graph, table: Port, state: &State, reader: &Reader) -> Result<()> {
+    let (node, sizes) = (graph.node(table.node), reader.describe(state.entries(graph)[1].0.as_bytes())?.1);
+    let row = node.attrs.get_or("value_shape", &PartialShape::UNKNOWN)?;
+    // A dense table saves its buckets, in a form of its own.
+    let fits = node.op.name().contains("Dense") || row.agrees(&sizes.get(1..).unwrap_or_default().into());
+    require!(fits, "table '{}' holds values of shape {row}, but they were saved as {sizes:?}", node.name)
+}
+
 /// Restores by node name, and changes nothing unless everything fits. A checkpoint with other names is left to
 /// `own_saver`: the filename and the restore op that a model was loaded with.
 pub fn restore_checkpoint(session: &Session, prefix: &Path, own_saver: Option<(Port, NodeId)>) -> Result<()> {
     let (bench, reader) = (Workbench::new(session)?, Reader::open(prefix)?);
-    let (mut found, mut missing) = (Vec::new(), None);
+    let (mut found, mut missing, mut lacks_own) = (Vec::new(), None, false);
     for (state, has_value) in &bench.state {
         let (name, dtype) = state.entries(&bench.graph.read()).swap_remove(0);
         let is_optional =
@@ -210,11 +218,19 @@ pub fn restore_checkpoint(session: &Session, prefix: &Path, own_saver: Option<(P
                 let (shape, path) = (&variable.shape, prefix.display());
                 return Err(invalid!("variable '{name}' is {dtype} {shape}, but {path} has it as {saved} {sizes:?}"));
             }
+            (Ok(_), State::Table(table, _)) => {
+                check_table(&bench.graph.read(), *table, state, &reader).map(|()| found.push(state.clone()))?
+            }
             (Ok(_), _) => found.push(state.clone()),
-            (Err(error), _) => missing = missing.or((!is_optional).then_some(error)),
+            (Err(_), _) if is_optional => {}
+            (Err(error), _) => {
+                // The model's saver knows only the variables that came before it.
+                lacks_own |= own_saver.is_some_and(|saver| state.node() < saver.1);
+                missing.get_or_insert(error);
+            }
         }
     }
-    let (filename, restore) = match (missing, own_saver) {
+    let (filename, restore) = match (missing, own_saver.filter(|_| lacks_own)) {
         (Some(error), Some((filename, restore))) => {
             return bench
                 .run(filename, prefix, restore)

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::{Request, RunOptions, Session};
 use crate::error::Result;
-use crate::graph::frames::{Role, Schedule, Unit};
+use crate::graph::frames::{Role, Schedule, Unit, back_edge};
 use crate::graph::{Graph, NodeId, Port};
 use crate::tensor::Tensor;
 
@@ -94,6 +94,7 @@ fn reusable(graph: &Graph, roots: &[Port], known: &BTreeMap<Port, Tensor>) -> Re
             id,
             match Role::of(node) {
                 Role::Switch => depth + 1,
+                Role::Merge if back_edge(graph, node).is_some() => depth,
                 Role::Merge | Role::Exit => depth.saturating_sub(1),
                 _ => depth,
             },

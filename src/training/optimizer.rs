@@ -47,6 +47,11 @@ macro_rules! ops {
 
 pub(super) const RATE: &str = "learning_rate";
 
+/// Whether a setting must be below one.
+pub(super) fn is_decay_rate(name: &str) -> bool {
+    matches!(name, "beta_1" | "beta_2" | "rho")
+}
+
 const MOMENTUM: Kind = Kind {
     name: "momentum",
     settings: &[(RATE, 0.01), ("momentum", 0.9)],
@@ -117,7 +122,7 @@ impl Optimizer {
             .position(name)
             .ok_or_else(|| invalid!("{} has no setting '{name}', only: {}", self.kind.name, names()))?;
         if let Setting::Number(number) = value {
-            let end = if matches!(name, "beta_1" | "beta_2" | "rho") { 1.0 } else { f64::INFINITY };
+            let end = if is_decay_rate(name) { 1.0 } else { f64::INFINITY };
             require!((0.0..end).contains(&number), "{name} must be in [0, {end}), but is {number}")?;
         }
         self.settings[position] = value;

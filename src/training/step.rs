@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::optimizer::{Method, Optimizer, RATE, Setting};
+use super::optimizer::{Method, Optimizer, RATE, Setting, is_decay_rate};
 use super::variables::GraphVariable;
 use crate::autodiff;
 use crate::error::Result;
@@ -91,6 +91,10 @@ impl Settings<'_> {
     /// Zero if the optimizer has no such setting.
     fn get<'s>(self, sketch: &'s Sketch<'s>, name: &str) -> Expr<'s> {
         match self.optimizer.get(name).unwrap_or(Setting::Number(0.0)) {
+            // Rounded to one, a rate of decay would stop all learning.
+            Setting::Number(number) if self.dtype == DType::BF16 && is_decay_rate(name) => {
+                sketch.scalar(number.min(255.0 / 256.0), self.dtype)
+            }
             Setting::Number(number) => sketch.scalar(number, self.dtype),
             Setting::Tensor(port) => sketch.symbol(port.into()).cast(self.dtype),
         }

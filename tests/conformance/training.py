@@ -133,6 +133,15 @@ class Training(unittest.TestCase):
                 np.testing.assert_allclose(table[rows], expected[1].numpy()[rows], atol=1e-5, err_msg=kind)
                 np.testing.assert_equal(table[[1, 2, 4]], start[[1, 2, 4]])
 
+    def test_adam_moves_a_bfloat16_variable(self):
+        with tf.Graph().as_default() as graph:
+            weight = v1.Variable(1.0, dtype=tf.bfloat16)
+            loss = tf.cast(weight * weight, tf.float32).name
+        model = Model(graph)
+        model.run({}, [], [weight.initializer.name])
+        model.run({}, [], [model.trainer("adam", loss, learning_rate=0.1)])
+        self.assertAlmostEqual(float(model.run({}, [loss])[0]), 0.81, delta=0.03)
+
     def test_a_keras_model_is_fine_tuned_and_saved_over_itself(self):
         layers, x = keras.layers, random.integers(0, 30, (6, 5)).astype(np.int32)
         stack = [layers.Embedding(30, 8), layers.Bidirectional(layers.GRU(4, return_sequences=True))]

@@ -78,3 +78,20 @@ TEST(api_definitions_are_laid_over_op_definitions) {
   TF_DeleteBuffer(def), TF_DeleteBuffer(ops);
   TF_DeleteApiDefMap(map);
 }
+
+TEST(a_colocation_with_nothing_may_be_let_through) {
+  Message node = node_def("idle", "NoOp", ""), groups = {0}, value = {0}, def = {0};
+  put_text(&groups, ATTR_STRING, "loc:@absent");
+  put_message(&value, ATTR_LIST, groups);
+  put_attr_value(&node, "_class", value);
+  put_message(&def, 1, node);
+  TF_ImportGraphDefOptions *options = TF_NewImportGraphDefOptions();
+  TF_ImportGraphDefOptionsSetValidateColocationConstraints(options, 0);
+  TF_GraphImportGraphDef(graph, &(TF_Buffer){def.data, def.size, NULL}, options, status);
+  CHECK_OK();
+  TF_ImportGraphDefOptionsSetValidateColocationConstraints(options, 1);
+  TF_ImportGraphDefOptionsSetPrefix(options, "again");
+  TF_GraphImportGraphDef(graph, &(TF_Buffer){def.data, def.size, NULL}, options, status);
+  CHECK_CODE(TF_INVALID_ARGUMENT);
+  TF_DeleteImportGraphDefOptions(options);
+}

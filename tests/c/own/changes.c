@@ -25,6 +25,19 @@ TEST(an_invalid_change_fails_only_the_runs_that_need_it) {
   CHECK_EQUAL(fetch_float(session, y, NO_FEED), -3);
 }
 
+TEST(a_change_reaches_an_operation_that_is_older_than_its_input) {
+  TF_Output x = placeholder("x", TF_FLOAT, DIMS(2)), sum = OP("AddV2", x, x);
+  TF_UpdateEdge(graph, OP("Neg", x), (TF_Input){sum.oper, 1}, status);
+  const char three_long[] = {ATTR_SHAPE << 3 | 2, 4, 2 << 3 | 2, 2, 1 << 3, 3};
+  TF_SetAttr(graph, x.oper, "shape", &(TF_Buffer){three_long, sizeof three_long, NULL}, status);
+  CHECK_TEXT(shape_of(sum), "3");
+}
+
+TEST(the_locked_calls_are_the_ordinary_ones) {
+  TF_Operation *idle = TF_FinishOperationLocked(TF_NewOperationLocked(graph, "NoOp", "idle"), status);
+  CHECK(idle && idle == named("idle").oper);
+}
+
 TEST(an_invalid_definition_is_refused_at_once) {
   const char *cases[][3] = {{"Odd", "x float", "expected ':'"},
                             {"Odd", "x: T", "'T'"},

@@ -139,6 +139,16 @@ TEST(a_checkpoint_that_does_not_fit_changes_nothing) {
   remove_folder("saved");
 }
 
+TEST(a_variable_added_to_a_loaded_model_must_be_in_the_checkpoint) {
+  save_model(model("weights", 1, 0));
+  TF_Session *session = reload();
+  save_checkpoint(session);
+  variable("head");
+  TNR_SessionRestoreCheckpoint(session, "saved/checkpoint", status);
+  CHECK_SAYS("'head'");
+  remove_folder("saved");
+}
+
 TEST(a_signature_that_could_not_run_is_refused) {
   TF_Session *session = model("weights", 1, 0);
   TNR_Signature signature = {"serving_default", NULL, 0, LIST(TNR_SignatureTensor, {"y", named("y")})};

@@ -107,6 +107,25 @@ def array_ops(x):
     return items.read(2) * items.read(2), items.gather([3, 0]), items.stack(), pieces.concat(), pieces.read(1)
 
 
+def loop_in_branch_in_loop(x):
+    return repeat(
+        3, lambda i, v: (tf.cond(i > 0, lambda: repeat(2, lambda _, u: (tf.sin(u) * v,), v)[0], lambda: v * x),), x
+    )
+
+
+def switched(v):
+    low, high = raw.Switch(data=v, pred=tf.reduce_sum(v) > 2)
+    return raw.Merge(inputs=[tf.exp(low * low), tf.sin(high) * high / 4])[0]
+
+
+case(
+    "switch_in_loop",
+    lambda x: repeat(4, lambda _, v: (tf.reshape(switched(v), [2]),), x),
+    normal(2) / 4,
+    order=1,
+    python=False,
+)
+case("switch_in_call", tf.function(switched), normal(2) / 4, order=1, python=False)
 for legacy in False, True:
     order = 1 if legacy else 2
     for sign in 1, -1:
@@ -117,6 +136,7 @@ for legacy in False, True:
     case("nested_loops", nested_loops, normal(3), legacy=legacy, order=order)
     case("branch_in_loop", branch_in_loop, normal(3), legacy=legacy, order=order)
     case("loop_in_branch", loop_in_branch, normal(3), legacy=legacy, order=order)
+    case("loop_in_branch_in_loop", loop_in_branch_in_loop, normal(2), legacy=legacy, order=1)
     case("growing", growing, normal(2), legacy=legacy, order=order, python=not legacy)
     case("scan", scan, normal(4, 2, 3), normal(3, 3), legacy=legacy, order=order)
     case(
