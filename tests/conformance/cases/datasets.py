@@ -19,8 +19,9 @@ def iterate(make_dataset, make_iterator, get_next, shapes, count, starts=True):
 
 
 ROWS = normal(3, 2), some(bytes, 3)
-graph("slices", iterate(raw.TensorSliceDataset, raw.IteratorV2, raw.IteratorGetNext, [[2], []], 5), *ROWS)
-graph("whole", iterate(raw.TensorDataset, raw.Iterator, raw.IteratorGetNextSync, [[3, 2], [3]], 2), *ROWS)
+for extra in 0, 2:
+    graph("slices", iterate(raw.TensorSliceDataset, raw.IteratorV2, raw.IteratorGetNext, [[2], []], 3 + extra), *ROWS)
+    graph("whole", iterate(raw.TensorDataset, raw.Iterator, raw.IteratorGetNextSync, [[3, 2], [3]], 1 + extra), *ROWS)
 graph("unstarted", iterate(raw.TensorSliceDataset, raw.IteratorV2, raw.IteratorGetNext, [[2], []], 1, False), *ROWS)
 graph("no_rows", iterate(raw.TensorSliceDataset, raw.IteratorV2, raw.IteratorGetNext, [[2]], 1), normal(0, 2))
 graph("uneven", iterate(raw.TensorSliceDataset, raw.IteratorV2, raw.IteratorGetNext, [[], []], 0), normal(2), normal(3))
@@ -32,7 +33,7 @@ op("TensorSummary", normal(2, 3))
 op("TensorSummary", some(bytes, 2))
 
 
-def write_events(value):
+def write_events(value, while_closed):
     writer = raw.SummaryWriter(shared_name="writer")
     create = raw.CreateSummaryFileWriter(
         writer=writer, logdir="logs", max_queue=10, flush_millis=1000, filename_suffix=".v2"
