@@ -40,15 +40,9 @@ def write_events(value, while_closed):
     )
     scalar = raw.WriteScalarSummary(writer=writer, step=1, tag="loss", value=value[0])
     whole = raw.WriteSummary(writer=writer, step=2, tensor=value, tag="all", summary_metadata="")
-    return steps(
-        scalar,
-        create,
-        scalar,
-        whole,
-        raw.FlushSummaryWriter(writer=writer),
-        raw.CloseSummaryWriter(writer=writer),
-        scalar,
-    )
+    ending = raw.FlushSummaryWriter(writer=writer), raw.CloseSummaryWriter(writer=writer)
+    return steps(*[scalar] * while_closed, create, scalar, whole, *ending, *[scalar] * while_closed)
 
 
-graph("events", write_events, normal(3))
+graph("events", lambda value: write_events(value, False), normal(3))
+graph("closed_writer", lambda value: write_events(value, True), normal(3))
