@@ -172,3 +172,8 @@ TEST(op_definitions_can_be_read) {
   TF_Buffer *buffers[] = {definition, absent, all, kernels, none, every};
   for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++) TF_DeleteBuffer(buffers[i]);
 }
+
+TEST(the_locked_calls_are_the_ordinary_ones) {
+  TF_Operation *idle = TF_FinishOperationLocked(TF_NewOperationLocked(graph, "NoOp", "idle"), status);
+  CHECK(idle && idle == named("idle").oper);
+}

@@ -33,11 +33,6 @@ TEST(a_change_reaches_an_operation_that_is_older_than_its_input) {
   CHECK_TEXT(shape_of(sum), "3");
 }
 
-TEST(the_locked_calls_are_the_ordinary_ones) {
-  TF_Operation *idle = TF_FinishOperationLocked(TF_NewOperationLocked(graph, "NoOp", "idle"), status);
-  CHECK(idle && idle == named("idle").oper);
-}
-
 TEST(an_invalid_definition_is_refused_at_once) {
   const char *cases[][3] = {{"Odd", "x float", "expected ':'"},
                             {"Odd", "x: T", "'T'"},
