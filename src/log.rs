@@ -14,12 +14,18 @@ pub fn listen(listener: impl Fn(&str) + Send + Sync + 'static) {
     LISTENERS.push(Box::new(listener));
 }
 
+/// Passes `text` to the listeners alone. False if there are none.
+pub fn tell_listeners(text: &str) -> bool {
+    LISTENERS.iter().for_each(|(_, listener)| listener(text));
+    !LISTENERS.is_empty()
+}
+
 pub fn write(line: Arguments) {
     if !*TO_STANDARD_ERROR && LISTENERS.is_empty() {
         return;
     }
     let line = line.to_string();
-    LISTENERS.iter().for_each(|(_, listener)| listener(&line));
+    tell_listeners(&line);
     if *TO_STANDARD_ERROR {
         // Names come from models, so control characters must not reach the terminal.
         let printable = line.replace(char::is_control, "\u{fffd}");

@@ -127,6 +127,7 @@ fn print_text(setup: &Setup) -> Result<Kernel> {
         let line = [text, end.as_slice()].concat();
         // A closed stream is no reason to fail the run.
         match stream.as_str() {
+            _ if is_known && crate::log::tell_listeners(&String::from_utf8_lossy(&line)) => {}
             "stdout" => _ = std::io::stdout().write_all(&line).and_then(|()| std::io::stdout().flush()),
             "stderr" => _ = std::io::stderr().write_all(&line),
             _ if is_known => crate::log::write(format_args!("{}", String::from_utf8_lossy(text))),

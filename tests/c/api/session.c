@@ -173,3 +173,16 @@ TEST(run_metadata_is_filled_even_without_a_trace) {
   CHECK(keep(result) && metadata->data);
   TF_DeleteBuffer(metadata);
 }
+
+static int greetings;
+static void count_greeting(const char *line) { greetings += strcmp(line, "hello\n") == 0; }
+
+TEST(a_listener_hears_what_a_graph_prints) {
+  TF_Tensor *text = keep(TF_AllocateTensor(TF_STRING, SCALAR, sizeof(TF_TString)));
+  TF_StringInit(TF_TensorData(text));
+  TF_StringCopy(TF_TensorData(text), "hello", 5);
+  TF_RegisterLogListener(count_greeting);
+  run_target(new_session(), OP("PrintV2", constant(NULL, text)).oper, NO_FEED);
+  CHECK_OK();
+  CHECK_EQUAL(greetings, 1);
+}
