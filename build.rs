@@ -82,6 +82,8 @@ fn set_link_options(out: &Path) -> Result<()> {
         let script = out.join("versions.map");
         fs::write(&script, "VERS_1.0 {};\ntensorflow {};\n")?;
         println!("cargo::rustc-cdylib-link-arg=-Wl,--version-script={}", script.display());
+        // Many kernels compile to the same code for several dtypes.
+        println!("cargo::rustc-link-arg=-Wl,--icf=all");
     }
     Ok(())
 }

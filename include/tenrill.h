@@ -1,7 +1,8 @@
 /* Tenrill's C API: TensorFlow's calls, which start with TF_, and its own, which start with TNR_.
  *
  * Deleting NULL does nothing. Any other call with a NULL handle or a bad argument sets its status or, if it has
- * none, returns NULL, 0 or -1. Any handle may be deleted from any thread. */
+ * none, returns NULL, 0 or -1. Any handle may be deleted from any thread. A TF_Buffer of text ends in a NUL
+ * that its length does not count; delete it with TF_DeleteBuffer. */
 
 #ifndef TENRILL_H
 #define TENRILL_H
@@ -349,6 +350,21 @@ typedef struct TNR_SaveOptions {
 typedef void (*TF_PayloadVisitor)(const char *key, const char *value, void *capture);
 
 /*
+ A variable's operations; all NULL on failure.
+ */
+typedef struct TNR_Variable {
+  /*
+   What TF_AddGradients, TNR_AddTrainingStep and the ops that write a variable take.
+   */
+  struct TF_Output handle;
+  struct TF_Output value;
+  /*
+   Gives it its initial value.
+   */
+  struct TF_Operation *initializer;
+} TNR_Variable;
+
+/*
  The two operations of a training step; both NULL on failure.
  */
 typedef struct TNR_TrainingStep {
@@ -361,6 +377,16 @@ typedef struct TNR_TrainingStep {
    */
   struct TF_Operation *initializer;
 } TNR_TrainingStep;
+
+/*
+ Is shown copies of an operation's inputs and of one output, which last for the call. A variable's handle is shown
+ as its value. It may call the library. A status other than TF_OK fails the run.
+ */
+typedef void (*TNR_Watcher)(struct TF_Tensor *const *inputs,
+                            int num_inputs,
+                            struct TF_Tensor *value,
+                            void *user_data,
+                            struct TF_Status *status);
 
 /*
  A loop under construction. Fill in `cond_output`, `body_outputs` and `name`, and change nothing else.
@@ -1060,6 +1086,12 @@ int64_t TF_DimensionHandleValue(struct TF_DimensionHandle *dim_handle);
 struct TF_OperationDescription *TF_NewOperation(struct TF_Graph *graph, const char *op_type, const char *oper_name);
 
 /*
+ As TF_NewOperation, but the name is escaped, put in the thread's name scope, and made unique. If it is NULL or empty,
+ it is the op type.
+ */
+struct TF_OperationDescription *TNR_NewOperation(struct TF_Graph *graph, const char *op_type, const char *name);
+
+/*
  The same as TF_NewOperation.
  */
 struct TF_OperationDescription *TF_NewOperationLocked(struct TF_Graph *graph,
@@ -1091,6 +1123,11 @@ void TF_AddInput(struct TF_OperationDescription *desc, struct TF_Output input);
  Gives the next input argument, which must be a list.
  */
 void TF_AddInputList(struct TF_OperationDescription *desc, const struct TF_Output *inputs, int num_inputs);
+
+/*
+ Gives every input argument at once. One that is a list takes the tensors that the others leave.
+ */
+void TNR_AddInputs(struct TF_OperationDescription *desc, const struct TF_Output *inputs, int num_inputs);
 
 /*
  Makes the operation wait for `input`.
@@ -1191,6 +1228,11 @@ void TF_SetAttrValueProto(struct TF_OperationDescription *desc,
                           const void *proto,
                           size_t proto_len,
                           struct TF_Status *status);
+
+/*
+ Sets attributes from text such as `strides = [1, 2, 2, 1], padding = 'SAME', dtype = DT_FLOAT`.
+ */
+void TNR_SetAttrs(struct TF_OperationDescription *desc, const char *text);
 
 struct TF_DeviceList *TF_SessionListDevices(struct TF_Session *session, struct TF_Status *status);
 
@@ -1708,8 +1750,8 @@ void TF_AddGradients(struct TF_Graph *g,
  Adds the derivative of the sum of all `y` by each `x`, and writes the `nx` results to `dy`. `dx` holds each `y`'s
  own gradient, or is NULL for ones. An `x` may be a variable's handle. Where no gradient arrives, as behind a
  StopGradient, the result's `oper` is NULL. The new operations go under `prefix`, which must be unused; if it is
- NULL, under `gradients`, `gradients_1` and so on. Calls, branches and loops on the way gain outputs. On failure the
- graph is unchanged.
+ NULL, under `gradients`, `gradients_1` and so on in the thread's name scope. Calls, branches and loops on the way
+ gain outputs. On failure the graph is unchanged.
  */
 void TF_AddGradientsWithPrefix(struct TF_Graph *g,
                                const char *prefix,
@@ -1917,6 +1959,20 @@ void TF_ImportGraphDefResultsMissingUnusedInputMappings(struct TF_ImportGraphDef
 void TF_DeleteImportGraphDefResults(struct TF_ImportGraphDefResults *results);
 
 /*
+ An encoded message, such as an "OpDef", an "AttrValue" or a "GraphDef", as text in protobuf's JSON form. Fields that
+ Tenrill does not use are left out.
+ */
+struct TF_Buffer *TNR_ProtoToJson(const char *message_type,
+                                  const void *proto,
+                                  size_t proto_len,
+                                  struct TF_Status *status);
+
+/*
+ The reverse of TNR_ProtoToJson. Delete the result with TF_DeleteBuffer.
+ */
+struct TF_Buffer *TNR_ProtoFromJson(const char *message_type, const char *json, struct TF_Status *status);
+
+/*
  The TensorFlow release whose C API this is.
  */
 const char *TF_Version(void);
@@ -1942,8 +1998,7 @@ struct TF_Buffer *TF_GetAllRegisteredKernels(struct TF_Status *status);
 struct TF_Buffer *TF_GetRegisteredKernelsForOp(const char *name, struct TF_Status *status);
 
 /*
- An op's definition on one line, such as `Op<name=Neg; signature=x:T -> y:T; attr=T:type>`. The text ends in a NUL
- that the length does not count. Delete it with TF_DeleteBuffer.
+ An op's definition as one line of text, such as `Op<name=Neg; signature=x:T -> y:T; attr=T:type>`.
  */
 struct TF_Buffer *TNR_OpSummary(const char *op_name, struct TF_Status *status);
 
@@ -2024,6 +2079,43 @@ void TF_SetHandleShapeAndType(struct TF_Graph *graph,
                               const void *proto,
                               size_t proto_len,
                               struct TF_Status *status);
+
+/*
+ Opens a name scope on the calling thread, for all graphs, and returns its token; 0 on failure. Scopes nest, with
+ `/` between their names. If `name` is NULL or empty it is `default_name`, or else `scope`. It is escaped as by
+ TNR_EscapeName, and made unique (`dense`, `dense_1`) in each graph that needs it. A name that ends in `/` is instead
+ the full name of a scope to enter again, and `/` alone is the root.
+ */
+uint64_t TNR_PushNameScope(const char *name, const char *default_name, struct TF_Status *status);
+
+/*
+ Closes a scope. TF_FAILED_PRECONDITION if it is not open on this thread.
+ */
+void TNR_PopNameScope(uint64_t token, struct TF_Status *status);
+
+/*
+ The calling thread's scope in `graph` as text, such as `outer/dense_1/`; empty at the root.
+ */
+struct TF_Buffer *TNR_GraphNameScope(const struct TF_Graph *graph, struct TF_Status *status);
+
+/*
+ A name from a program, as text that is valid in a graph. `::` becomes `.`; a character other than a letter, a digit
+ and `._-/>` becomes `_`; and then a first character that is no letter or digit becomes `.`.
+ */
+struct TF_Buffer *TNR_EscapeName(const char *name, struct TF_Status *status);
+
+/*
+ Gives the place that the next of these calls on this thread records in its operations: TF_NewOperation,
+ TNR_NewOperation, TF_AddGradients, TNR_AddVariable, TNR_AddInitializer and TNR_AddTrainingStep. Errors quote it, and
+ it is exported as the attribute `_source`. A file under the working directory is recorded relative to that, which
+ keeps the rest of its path out of saved models. NULL gives no place.
+ */
+void TNR_SetSource(const char *file, int line);
+
+/*
+ Where the operation was made, as `file:line`; empty if that is not known. It lasts as long as the graph.
+ */
+const char *TNR_OperationSource(struct TF_Operation *oper);
 
 const char *TF_OperationName(struct TF_Operation *oper);
 
@@ -2412,6 +2504,22 @@ void TF_TensorBitcastFrom(const struct TF_Tensor *from,
 bool TF_TensorIsAligned(const struct TF_Tensor *tensor);
 
 /*
+ Adds a resource variable with the dtype and shape of `initial_value`. It is named as by TNR_NewOperation, by default
+ `Variable`.
+ */
+struct TNR_Variable TNR_AddVariable(const struct TF_Graph *graph,
+                                    const char *name,
+                                    struct TF_Output initial_value,
+                                    bool trainable,
+                                    struct TF_Status *status);
+
+/*
+ Adds one operation that runs the initializers that TNR_AddVariable and TNR_AddTrainingStep have made so far, in
+ that order of making. The variables of a model that was loaded are left alone.
+ */
+struct TF_Operation *TNR_AddInitializer(const struct TF_Graph *graph, struct TF_Status *status);
+
+/*
  Writes up to `max_variables` of the trainable variables, in the graph's order, and returns how many there are.
  A variable of floats is trainable unless its bool attribute `_trainable` is false. A loaded model's say what
  Python's did.
@@ -2442,7 +2550,8 @@ void TNR_OptimizerSetTensor(struct TNR_Optimizer *optimizer,
 /*
  Adds a step that lowers the sum of `loss` by changing `variables`, or if that is NULL the trainable ones. Those
  that get no gradient are left alone. A variable that is only looked up changes only in the rows that were. The
- operations go under `name`, made unique, or if it is NULL under `train`. On failure the graph is unchanged.
+ operations go under `name`, made unique, or if it is NULL under `train`, in the thread's name scope. On failure the
+ graph is unchanged.
  */
 struct TNR_TrainingStep TNR_AddTrainingStep(const struct TF_Graph *graph,
                                             const char *name,
@@ -2571,6 +2680,20 @@ const char *TF_ServerTarget(struct TF_Server *_server);
 void TF_DeleteServer(struct TF_Server *_server);
 
 void TF_DeletePluggableDeviceLibraryHandle(struct TF_Library *_lib_handle);
+
+/*
+ The formula behind an output as text, such as `sin(x * 2.0) + b`. Placeholders, variables and large constants show
+ as their names; with `names_only` all constants do; and so do tensors that are `max_depth` operations back, unless
+ that is negative. A very long formula is cut short in the same way.
+ */
+struct TF_Buffer *TNR_OutputFormula(struct TF_Output output, bool names_only, int max_depth, struct TF_Status *status);
+
+/*
+ Has `watcher` called each time that a session computes `output`, on the thread that asked for the run. The operation
+ is then not folded or fused away. This replaces the output's earlier watcher, and NULL removes it; runs that have
+ begun keep theirs. Watchers are not exported, and the graphs of TF_NewWhile cannot have any.
+ */
+void TNR_WatchOutput(struct TF_Output output, TNR_Watcher watcher, void *user_data, struct TF_Status *status);
 
 /*
  Starts a loop whose variables begin as `inputs`. Operations in its two graphs may also read outputs of `g` and of

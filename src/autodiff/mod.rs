@@ -20,7 +20,7 @@ pub use self::saved::SavedGradient;
 use self::scopes::{OUTERMOST, Scopes};
 use self::walk::{Gradients, Walk};
 use crate::error::Result;
-use crate::graph::{Graph, Port, Writer, at_node, check_node_name};
+use crate::graph::{Graph, Port, Writer, check_node_name};
 use crate::op::Fact;
 use crate::op::symbolic::{Builder, Part, Parts, Symbol};
 use crate::tensor::DType;
@@ -29,14 +29,16 @@ use crate::tensor::DType;
 pub type Seed = (Port, Option<Port>);
 
 /// The gradient of the sum of `seeds` by each of `sources`; `None` where none arrives. The new nodes go under
-/// `prefix`, which must be unused, or else under `gradients`, `gradients_1` and so on. On failure there are none.
+/// `prefix`, which must be unused, or else under `gradients`, `gradients_1` and so on in this thread's name scope. On
+/// failure there are none.
 pub fn add_gradients(
     graph: &mut Graph,
     prefix: Option<&str>,
     seeds: &[Seed],
     sources: &[Port],
 ) -> Result<Vec<Option<Port>>> {
-    let scope = prefix.map_or_else(|| graph.unused_scope("gradients"), str::to_owned);
+    let default = graph.name_scope() + "gradients";
+    let scope = prefix.map_or_else(|| graph.unused_scope(&default), str::to_owned);
     check_node_name(&scope).map_err(|error| error.within(format_args!("the prefix '{scope}'")))?;
     require!(prefix.is_none() || !graph.has_scope(&scope), "the graph already has a node or a scope named '{scope}'")?;
     check_reachable(graph, seeds, sources)?;
@@ -112,7 +114,7 @@ fn check_no_seed_is_an_index(graph: &Graph, seeds: &[Seed]) -> Result<()> {
         seeds.iter().map(|seed| graph.node(seed.0.node)).find(|node| matches!(node.op.name(), "ArgMax" | "ArgMin"));
     index.map_or(Ok(()), |node| {
         let op = node.op.name();
-        Err(at_node(error!(NotFound, "No gradient defined for op: {op}, whose result is an index"), &node.name, op))
+        Err(node.blame(error!(NotFound, "No gradient defined for op: {op}, whose result is an index")))
     })
 }
 

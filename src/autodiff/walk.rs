@@ -10,7 +10,7 @@ use super::scopes::{ScopeId, Scopes, symbol};
 use super::{branches, calls, custom, frames, loops};
 use crate::error::Result;
 use crate::graph::frames::{Unit, is_loop_switch};
-use crate::graph::{MOST_INLINED, MOST_NESTING, NodeId, Port, at_node};
+use crate::graph::{MOST_INLINED, MOST_NESTING, NodeId, Port};
 use crate::op::symbolic::{Builder, Forward, Parts};
 use crate::op::{Attrs, Gradient, OpType};
 
@@ -103,7 +103,7 @@ impl<'a> Walk<'a> {
             Unit::Node(_) => self.node(site),
         };
         self.scopes.prefix.truncate(outer_prefix);
-        given.map_err(|error| at_node(error, &name, op.name()))
+        given.map_err(|error| self.scopes.graph(scope).node(id).blame(error))
     }
 
     fn node(&mut self, site: Site) -> Result<Vec<Parts>> {

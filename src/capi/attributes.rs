@@ -8,7 +8,7 @@ use super::operation::{TF_Operation, with_node};
 use super::status::TF_Status;
 use super::tensor::{TF_DataType, TF_Tensor};
 use crate::error::Result;
-use crate::graph::{Node, at_node};
+use crate::graph::Node;
 use crate::op::{AttrKind, AttrValue, FromAttr, TensorAttr};
 use crate::proto::Message;
 use crate::tensor::{DType, PartialShape};
@@ -43,9 +43,7 @@ unsafe fn query<R: Failure>(
     status: Option<&mut TF_Status>,
     read: impl FnOnce(&Node, &str) -> Result<R>,
 ) -> R {
-    let ask = |node: &Node| {
-        read(node, &c_text(name, "the attribute's name")?).map_err(|error| at_node(error, &node.name, node.op.name()))
-    };
+    let ask = |node: &Node| read(node, &c_text(name, "the attribute's name")?).map_err(|error| node.blame(error));
     report(status, || with_node(oper, |_, node| ask(node)))
 }
 

@@ -34,6 +34,12 @@ impl TF_Buffer {
         Ok(Self { data, length: bytes.len(), data_deallocator: Some(free) })
     }
 
+    /// The text, with a NUL after it that the length does not count.
+    pub(super) fn text(text: String) -> Result<Option<Box<Self>>> {
+        let length = text.len();
+        Ok(Some(Box::new(Self { length, ..Self::copy_of((text + "\0").as_bytes())? })))
+    }
+
     pub(super) unsafe fn bytes<'a>(buffer: Option<&Self>, what: &str) -> Result<&'a [u8]> {
         required(buffer, what).and_then(|buffer| c_memory(buffer.data, buffer.length, what))
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::attr_value::{constant, encoded, function_name, list, paired, shape, string};
 use super::boundary::{c_memory, c_slice, c_text, guard, report, required};
 use super::graph::TF_Graph;
+use super::naming::take_source;
 use super::operation::{TF_Operation, TF_Output};
 use super::status::TF_Status;
 use super::tensor::{TF_DataType, TF_Tensor};
@@ -62,6 +63,10 @@ unsafe fn try_set(
     report(status, || assign(&mut required(handle, "the description")?.description, name, value()));
 }
 
+unsafe fn input_ports(graph: &TF_Graph, inputs: *const TF_Output, count: c_int) -> Result<Vec<Port>> {
+    c_slice(inputs, count, "the list of inputs")?.iter().map(|&input| graph.input(input)).collect()
+}
+
 unsafe fn shape_proto(data: *const c_void, len: usize) -> Result<AttrValue> {
     PartialShape::from_proto(&proto::decode("TensorShapeProto", c_memory(data, len, "the shape")?)?).map(Into::into)
 }
@@ -74,8 +79,24 @@ pub unsafe extern "C" fn TF_NewOperation(
     oper_name: *const c_char,
 ) -> Option<Box<TF_OperationDescription>> {
     guard(|| {
-        let description = Description::new(&c_text(op_type, "the op type")?, &c_text(oper_name, "the name")?);
+        let source = take_source();
+        let description = Description::new(&c_text(op_type, "the op type")?, &c_text(oper_name, "the name")?, source);
         Ok(Some(Box::new(TF_OperationDescription { graph: TF_Graph::share(graph)?, description })))
+    })
+}
+
+/// As TF_NewOperation, but the name is escaped, put in the thread's name scope, and made unique. If it is NULL or empty,
+/// it is the op type.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn TNR_NewOperation(
+    graph: *mut TF_Graph,
+    op_type: *const c_char,
+    name: *const c_char,
+) -> Option<Box<TF_OperationDescription>> {
+    guard(|| {
+        let (source, graph, name) = (take_source(), TF_Graph::share(graph)?, c_text(name, "").unwrap_or_default());
+        let description = Description::in_scope(&mut *graph.write()?, &c_text(op_type, "the op type")?, &name, source);
+        Ok(Some(Box::new(TF_OperationDescription { graph, description })))
     })
 }
 
@@ -132,8 +153,20 @@ pub unsafe extern "C" fn TF_AddInputList(
     num_inputs: c_int,
 ) {
     edit(desc, |graph, description| {
-        let ports = c_slice(inputs, num_inputs, "the list of inputs")?.iter().map(|&input| graph.input(input));
-        ports.collect::<Result<Vec<_>>>().map(|ports| description.add_input_list(&ports))
+        input_ports(graph, inputs, num_inputs).map(|ports| description.add_input_list(&ports))
+    });
+}
+
+/// Gives every input argument at once. One that is a list takes the tensors that the others leave.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn TNR_AddInputs(
+    desc: Option<&mut TF_OperationDescription>,
+    inputs: *const TF_Output,
+    num_inputs: c_int,
+) {
+    edit(desc, |graph, description| {
+        let ports = input_ports(graph, inputs, num_inputs)?;
+        description.add_all_inputs(&*graph.read()?, &ports)
     });
 }
 
@@ -349,4 +382,10 @@ pub unsafe extern "C" fn TF_SetAttrValueProto(
     status: Option<&mut TF_Status>,
 ) {
     try_set(desc, attr_name, status, || encoded(proto, proto_len));
+}
+
+/// Sets attributes from text such as `strides = [1, 2, 2, 1], padding = 'SAME', dtype = DT_FLOAT`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn TNR_SetAttrs(desc: Option<&mut TF_OperationDescription>, text: *const c_char) {
+    edit(desc, |graph, description| description.set_attrs_from_text(&*graph.read()?, &c_text(text, "the attributes")?));
 }

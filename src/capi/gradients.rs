@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::boundary::{Out, c_text, report, required};
 use super::graph::TF_Graph;
+use super::naming::take_source;
 use super::operation::{TF_Operation, TF_Output};
 use super::status::TF_Status;
 use crate::autodiff::{self, CustomRule, Exercise};
@@ -32,8 +33,8 @@ pub unsafe extern "C" fn TF_AddGradients(
 /// Adds the derivative of the sum of all `y` by each `x`, and writes the `nx` results to `dy`. `dx` holds each `y`'s
 /// own gradient, or is NULL for ones. An `x` may be a variable's handle. Where no gradient arrives, as behind a
 /// StopGradient, the result's `oper` is NULL. The new operations go under `prefix`, which must be unused; if it is
-/// NULL, under `gradients`, `gradients_1` and so on. Calls, branches and loops on the way gain outputs. On failure the
-/// graph is unchanged.
+/// NULL, under `gradients`, `gradients_1` and so on in the thread's name scope. Calls, branches and loops on the way
+/// gain outputs. On failure the graph is unchanged.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn TF_AddGradientsWithPrefix(
     g: *mut TF_Graph,
@@ -47,13 +48,14 @@ pub unsafe extern "C" fn TF_AddGradientsWithPrefix(
     dy: *mut TF_Output,
 ) {
     report(status, || {
+        let source = take_source();
         let (handle, mut results) = (required(g.as_ref(), "the graph")?, Out::new(dy, nx, "dy")?);
         let (outputs, sources) = (handle.ports(y, ny, "y")?, handle.ports(x, nx, "x")?);
         let given = if dx.is_null() { Vec::new() } else { handle.ports(dx, ny, "dx")? };
         let seeds = Vec::from_iter(outputs.into_iter().enumerate().map(|(index, y)| (y, given.get(index).copied())));
         let prefix = (!prefix.is_null()).then(|| c_text(prefix, "the prefix")).transpose()?;
         let gradients =
-            handle.differentiating(|graph| autodiff::add_gradients(graph, prefix.as_deref(), &seeds, &sources))?;
+            handle.extend(source, |graph| autodiff::add_gradients(graph, prefix.as_deref(), &seeds, &sources))?;
         results.write(gradients.into_iter().map(|gradient| gradient.map_or(NO_OUTPUT, |port| handle.output(port))));
         Ok(())
     });

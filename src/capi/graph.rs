@@ -15,7 +15,7 @@ use super::operation::{TF_Operation, TF_Output};
 use super::status::TF_Status;
 use super::tensor::TF_Tensor;
 use crate::error::Result;
-use crate::graph::{Graph, NodeId, Port};
+use crate::graph::{Graph, Name, NodeId, Port};
 use crate::ops;
 use crate::session::{SharedGraph, evaluate_constant};
 use crate::tensor::PartialShape;
@@ -80,8 +80,8 @@ impl TF_Graph {
         self.check_free().map(|()| self.graph.write())
     }
 
-    /// As [`Self::write`], for a change that may call back into the caller.
-    pub(super) fn differentiating<R>(&self, change: impl FnOnce(&mut Graph) -> Result<R>) -> Result<R> {
+    /// Adds nodes, all made at `source`. The change may call back into the caller.
+    pub(super) fn extend<R>(&self, source: Option<Name>, change: impl FnOnce(&mut Graph) -> Result<R>) -> Result<R> {
         struct Restore(*const TF_Graph);
         impl Drop for Restore {
             fn drop(&mut self) {
@@ -89,7 +89,7 @@ impl TF_Graph {
             }
         }
         let (mut graph, _restore) = (self.write()?, Restore(DIFFERENTIATING.replace(self)));
-        change(&mut graph)
+        graph.made_at(source, change)
     }
 
     /// A share in the graph, which keeps it and its operations alive after TF_DeleteGraph.

@@ -57,8 +57,7 @@ pub unsafe extern "C" fn TF_GetRegisteredKernelsForOp(
     report(status, || c_text(name, "the op's name").and_then(|wanted| encoded(&kernels(|name| name == wanted))))
 }
 
-/// An op's definition on one line, such as `Op<name=Neg; signature=x:T -> y:T; attr=T:type>`. The text ends in a NUL
-/// that the length does not count. Delete it with TF_DeleteBuffer.
+/// An op's definition as one line of text, such as `Op<name=Neg; signature=x:T -> y:T; attr=T:type>`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn TNR_OpSummary(
     op_name: *const c_char,
@@ -66,8 +65,7 @@ pub unsafe extern "C" fn TNR_OpSummary(
 ) -> Option<Box<TF_Buffer>> {
     report(status, || {
         let op: &OpType = ops::registry().get(&c_text(op_name, "the op's name")?)?;
-        let text = TF_Buffer::copy_of(format!("{}\0", op.signature).as_bytes())?;
-        Ok(Some(Box::new(TF_Buffer { length: text.length - 1, ..text })))
+        TF_Buffer::text(op.signature.to_string())
     })
 }
 

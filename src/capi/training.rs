@@ -5,9 +5,10 @@ use std::ptr;
 
 use super::boundary::{Failure, c_text, delete, fill, guard, report, required};
 use super::graph::TF_Graph;
+use super::naming::take_source;
 use super::operation::{TF_Operation, TF_Output};
 use super::status::TF_Status;
-use crate::training::{GraphVariable, Optimizer, Setting, add_training_step};
+use crate::training::{GraphVariable, Optimizer, Setting, add_initializer, add_training_step, add_variable};
 
 /// A kind of optimizer, and its settings. It holds no training state, and may serve many graphs.
 pub struct TNR_Optimizer {
@@ -27,6 +28,56 @@ pub struct TNR_TrainingStep {
 
 impl Failure for TNR_TrainingStep {
     const FAILURE: Self = Self { step: ptr::null_mut(), initializer: ptr::null_mut() };
+}
+
+/// A variable's operations; all NULL on failure.
+#[repr(C)]
+pub struct TNR_Variable {
+    /// What TF_AddGradients, TNR_AddTrainingStep and the ops that write a variable take.
+    pub handle: TF_Output,
+    pub value: TF_Output,
+    /// Gives it its initial value.
+    pub initializer: *mut TF_Operation,
+}
+
+impl Failure for TNR_Variable {
+    const FAILURE: Self = Self { handle: TF_Output::FAILURE, value: TF_Output::FAILURE, initializer: ptr::null_mut() };
+}
+
+/// Adds a resource variable with the dtype and shape of `initial_value`. It is named as by TNR_NewOperation, by default
+/// `Variable`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn TNR_AddVariable(
+    graph: Option<&TF_Graph>,
+    name: *const c_char,
+    initial_value: TF_Output,
+    trainable: bool,
+    status: Option<&mut TF_Status>,
+) -> TNR_Variable {
+    report(status, || {
+        let (source, handle) = (take_source(), required(graph, "the graph")?);
+        let initial = handle.port(initial_value)?;
+        let added = handle.extend(source, |graph| {
+            let name = graph.scoped_name(&c_text(name, "").unwrap_or_default(), "Variable");
+            add_variable(graph, name, initial, trainable)
+        })?;
+        let initializer = handle.operation(added.initializer);
+        Ok(TNR_Variable { handle: handle.output(added.handle), value: handle.output(added.value), initializer })
+    })
+}
+
+/// Adds one operation that runs the initializers that TNR_AddVariable and TNR_AddTrainingStep have made so far, in
+/// that order of making. The variables of a model that was loaded are left alone.
+#[unsafe(no_mangle)]
+pub extern "C" fn TNR_AddInitializer(graph: Option<&TF_Graph>, status: Option<&mut TF_Status>) -> *mut TF_Operation {
+    report(status, || {
+        let (source, handle) = (take_source(), required(graph, "the graph")?);
+        let added = handle.extend(source, |graph| {
+            let name = graph.scoped_name("", "init");
+            add_initializer(graph, name)
+        });
+        added.map(|id| handle.operation(id))
+    })
 }
 
 /// Writes up to `max_variables` of the trainable variables, in the graph's order, and returns how many there are.
@@ -99,7 +150,8 @@ pub unsafe extern "C" fn TNR_OptimizerSetTensor(
 
 /// Adds a step that lowers the sum of `loss` by changing `variables`, or if that is NULL the trainable ones. Those
 /// that get no gradient are left alone. A variable that is only looked up changes only in the rows that were. The
-/// operations go under `name`, made unique, or if it is NULL under `train`. On failure the graph is unchanged.
+/// operations go under `name`, made unique, or if it is NULL under `train`, in the thread's name scope. On failure the
+/// graph is unchanged.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn TNR_AddTrainingStep(
     graph: Option<&TF_Graph>,
@@ -111,6 +163,7 @@ pub unsafe extern "C" fn TNR_AddTrainingStep(
     status: Option<&mut TF_Status>,
 ) -> TNR_TrainingStep {
     report(status, || {
+        let source = take_source();
         let (handle, TNR_Optimizer { optimizer, tensors }) =
             (required(graph, "the graph")?, required(optimizer, "the optimizer")?);
         let (mut optimizer, loss) = (optimizer.clone(), handle.port(loss)?);
@@ -121,7 +174,7 @@ pub unsafe extern "C" fn TNR_AddTrainingStep(
             (!variables.is_null()).then(|| handle.ports(variables, num_variables, "the variables")).transpose()?;
         let name = if name.is_null() { "train".into() } else { c_text(name, "the name")? };
         let added =
-            handle.differentiating(|graph| add_training_step(graph, &optimizer, loss, variables.as_deref(), &name))?;
+            handle.extend(source, |graph| add_training_step(graph, &optimizer, loss, variables.as_deref(), &name))?;
         Ok(TNR_TrainingStep { step: handle.operation(added.step), initializer: handle.operation(added.initializer) })
     })
 }

@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::exec::Trace;
 use crate::files::FileAccess;
 use crate::graph::{Draft, Graph, Library, Node, NodeId, Port};
-use crate::op::{Argument, Attrs, Fact, FunctionRef, Inputs, Kernel, NodeView, OpType, RunContext, Types};
+use crate::op::{Argument, Attrs, Fact, FunctionRef, Inputs, Kernel, NodeView, OpType, RunContext};
 use crate::pool;
 use crate::resource::{ANONYMOUS, Resources};
 use crate::session::{Request, RunOptions, Session, SharedGraph};
@@ -129,20 +129,13 @@ fn in_op(error: Error, op: &OpType) -> Error {
 
 /// TensorFlow has a code of its own for a missing attribute that only the outputs' dtypes or number depend on.
 fn check_outputs_are_typed(op: &OpType, attrs: &Attrs) -> Result<()> {
-    fn named_by(argument: &Argument) -> impl Iterator<Item = &String> {
-        let types = match &argument.types {
-            Types::Attr(name) | Types::ListAttr(name) => Some(name),
-            Types::Fixed(_) => None,
-        };
-        argument.count.iter().chain(types)
-    }
     let signature = &op.signature;
     let is_missing = |name: &&String| {
         attrs.find(name).is_none()
             && signature.attribute(name).is_some_and(|attribute| attribute.default.is_none())
-            && !signature.inputs.iter().flat_map(named_by).any(|other| other == *name)
+            && !signature.is_implied(name)
     };
-    let missing = signature.outputs.iter().flat_map(named_by).find(is_missing);
+    let missing = signature.outputs.iter().flat_map(Argument::attributes).find(is_missing);
     missing.map_or(Ok(()), |name| Err(error!(NotFound, "attribute '{name}' is not set, in {signature}")))
 }
 

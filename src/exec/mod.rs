@@ -254,5 +254,9 @@ fn dead_value() -> Error {
 #[cold]
 fn locate(error: Error, step: &Step) -> Error {
     let nests = matches!(step.action, Action::Branch { .. } | Action::Loop(_));
-    if nests && error.message().starts_with("node '") { error } else { at_node(error, &step.name, step.kind()) }
+    if nests && error.message().starts_with("node '") {
+        error
+    } else {
+        at_node(error, &step.name, step.kind(), step.source.as_ref())
+    }
 }

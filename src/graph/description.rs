@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::{Draft, Graph, Name, NodeId, Port, at_node};
 use crate::error::{Code, Error, Result};
-use crate::op::{AttrValue, Attrs};
+use crate::op::{Argument, AttrValue, Attrs, spec};
 
 /// The attribute that lists the nodes to share a device with, each as `loc:@name`.
 pub(super) const COLOCATION: &str = "_class";
@@ -15,6 +15,9 @@ pub(super) const COLOCATION_PREFIX: &str = "loc:@";
 pub struct Description {
     op: compact_str::CompactString,
     name: Name,
+    /// Whether a name that is taken gets a suffix, or is a mistake.
+    may_rename: bool,
+    source: Option<Name>,
     device: Option<Name>,
     attrs: Attrs,
     inputs: SmallVec<[Port; 2]>,
@@ -26,10 +29,12 @@ pub struct Description {
 }
 
 impl Description {
-    pub fn new(op: &str, name: &str) -> Self {
+    pub fn new(op: &str, name: &str, source: Option<Name>) -> Self {
         Self {
             op: op.into(),
             name: name.into(),
+            may_rename: false,
+            source,
             device: None,
             attrs: Attrs::default(),
             inputs: SmallVec::new(),
@@ -38,6 +43,11 @@ impl Description {
             colocations: BTreeSet::new(),
             mistake: None,
         }
+    }
+
+    /// A node in this thread's name scope, under a unique name like `name`, or like its op's if that is empty.
+    pub fn in_scope(graph: &mut Graph, op: &str, name: &str, source: Option<Name>) -> Self {
+        Self { may_rename: true, ..Self::new(op, &graph.scoped_name(name, op), source) }
     }
 
     /// Makes [`Self::finish`] fail. The first mistake is the one reported.
@@ -57,6 +67,26 @@ impl Description {
     pub fn add_input_list(&mut self, ports: &[Port]) {
         self.inputs.extend_from_slice(ports);
         self.arguments.push(Some(ports.len() as u32));
+    }
+
+    /// Gives all the arguments. Those that are lists share equally what the others leave.
+    pub fn add_all_inputs(&mut self, graph: &Graph, mut ports: &[Port]) -> Result<()> {
+        let op = graph.op_type(&self.op)?;
+        let (signature, given) = (&op.signature, ports.len());
+        let lists = Vec::from_iter(signature.inputs.iter().filter(|argument| argument.is_list()));
+        let length = |list: &Argument| list.attributes().next().cloned();
+        let are_alike = lists.windows(2).all(|pair| length(pair[0]) == length(pair[1]));
+        require!(are_alike, "its lists of inputs may differ in length, so each must be given by itself: {signature}")?;
+        let singles = signature.inputs.len() - lists.len();
+        let share = given.saturating_sub(singles).checked_div(lists.len()).unwrap_or(0);
+        require!(singles + share * lists.len() == given, "it cannot take {given} inputs: {signature}")?;
+        for argument in &signature.inputs {
+            match argument.is_list() {
+                true => self.add_input_list(ports.split_off(..share).expect("the inputs were counted")),
+                false => self.add_input(*ports.split_off_first().expect("the inputs were counted")),
+            }
+        }
+        Ok(())
     }
 
     pub fn add_control_input(&mut self, node: NodeId) {
@@ -81,14 +111,24 @@ impl Description {
         }
     }
 
+    /// See [`spec::parse_attrs`].
+    pub fn set_attrs_from_text(&mut self, graph: &Graph, text: &str) -> Result<()> {
+        let attrs = spec::parse_attrs(&graph.op_type(&self.op)?.signature, text)?;
+        attrs.into_iter().for_each(|(name, value)| self.set_attr(name, value));
+        Ok(())
+    }
+
     /// Infers type and length attributes from the inputs, and adds the node.
     pub fn finish(mut self, graph: &mut Graph) -> Result<NodeId> {
-        let op = self.infer_attrs(graph).map_err(|error| at_node(error, &self.name, &self.op))?;
-        let Self { name, device, mut attrs, inputs, control_inputs, colocations, .. } = self;
+        if self.may_rename {
+            self.name = graph.unique_name(self.name.to_string()).as_str().into();
+        }
+        let op = self.infer_attrs(graph).map_err(|error| at_node(error, &self.name, &self.op, self.source.as_ref()))?;
+        let Self { name, source, device, mut attrs, inputs, control_inputs, colocations, .. } = self;
         if !colocations.is_empty() {
             attrs.set(COLOCATION, colocations.iter().map(Vec::as_slice).collect::<AttrValue>());
         }
-        graph.add(Draft { name, op, device, attrs, inputs, control_inputs, annotations: None })
+        graph.add(Draft { name, op, device, attrs, inputs, control_inputs, source, annotations: None })
     }
 
     fn infer_attrs(&mut self, graph: &Graph) -> Result<std::sync::Arc<crate::op::OpType>> {

@@ -35,6 +35,7 @@ impl Graph {
             node.input_dtypes.truncate(inputs);
             node.outputs.truncate(outputs);
         }
+        self.names.truncate(count);
         for node in self.nodes.split_off(count) {
             self.by_name.remove(&*node.name);
             for (source, _) in node.sources() {

@@ -4,8 +4,9 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::description::COLOCATION;
-use super::{Graph, Node, Port, TensorName};
+use super::{Graph, Node, Port, SOURCE, TensorName};
 use crate::error::{Result, joined};
+use crate::op::AttrValue;
 use crate::proto::node_def::AttrEntry;
 use crate::proto::{GraphDef, NodeDef};
 
@@ -55,12 +56,16 @@ impl Graph {
     pub fn to_node_def(&self, node: &Node) -> Result<NodeDef> {
         let spell = |(port, _): (Port, u32)| self.tensor_name(port).to_string();
         let annotations = node.annotations.as_deref();
+        let mut attr = node.attrs.to_protos(|key, value| AttrEntry { key, value })?;
+        if let Some(source) = node.source.as_deref() {
+            attr.push(AttrEntry { key: SOURCE.into(), value: Some(AttrValue::from(source).to_proto()?) });
+        }
         Ok(NodeDef {
             name: node.name.to_string(),
             op: node.op.name().to_owned(),
             input: node.sources().map(spell).collect(),
             device: node.device.as_deref().unwrap_or_default().to_owned(),
-            attr: node.attrs.to_protos(|key, value| AttrEntry { key, value })?,
+            attr,
             experimental_debug_info: annotations.map(|kept| kept.debug_info.clone()).unwrap_or_default(),
             experimental_type: annotations.map(|kept| kept.full_type.clone()).unwrap_or_default(),
         })

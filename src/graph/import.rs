@@ -10,9 +10,10 @@ use smallvec::SmallVec;
 use super::description::{COLOCATION, COLOCATION_PREFIX};
 use super::name::check_node_name;
 use super::{
-    Annotations, Draft, GRAPH_DEF_VERSION, Graph, NodeId, Port, TensorName, UNCONNECTED, at_node, topological_order,
+    Annotations, Draft, GRAPH_DEF_VERSION, Graph, NodeId, Port, SOURCE, TensorName, UNCONNECTED, at_node,
+    topological_order,
 };
-use crate::error::{Result, suggestions};
+use crate::error::{Error, Result, suggestions};
 use crate::op::{AttrValue, Attrs, FromAttr};
 use crate::proto::{GraphDef, NodeDef, VersionDef};
 use crate::tensor::PartialShape;
@@ -88,14 +89,14 @@ impl Graph {
         // Attributes move into the graph, while the rest of each definition stays borrowed.
         let mut attrs: Vec<_> = defs.iter_mut().map(|def| take(&mut def.attr)).collect();
         let mut importer = Importer::new(self, &defs, options, dialect, producer)?;
-        let sources = defs.iter().map(|def| importer.sources(def).map_err(|error| at_node(error, &def.name, &def.op)));
+        let sources = defs.iter().map(|def| importer.sources(def).map_err(|error| blame(def, error)));
         let sources = sources.collect::<Result<Vec<_>>>()?;
         let order = topological_order(defs.len(), |node, input| sources[node].get(input).map(Source::must_follow));
         for index in order.map_err(|node| invalid!("node '{}' is part of a cycle", defs[node].name))? {
             let def = &defs[index];
             let attrs = Attrs::from_protos(take(&mut attrs[index]).into_iter().map(|entry| (entry.key, entry.value)));
             let draft = attrs.and_then(|attrs| importer.draft(index, attrs, &sources[index]));
-            importer.add(index, draft.map_err(|error| at_node(error, &def.name, &def.op))?)?;
+            importer.add(index, draft.map_err(|error| blame(def, error))?)?;
         }
         for (index, sources) in sources.iter().enumerate() {
             for (source, input) in sources.iter().zip(0..) {
@@ -107,6 +108,10 @@ impl Graph {
         }
         importer.results()
     }
+}
+
+fn blame(def: &NodeDef, error: Error) -> Error {
+    at_node(error, &def.name, &def.op, None)
 }
 
 /// Where an input comes from. Nodes are numbered as in the GraphDef.
@@ -152,7 +157,7 @@ impl<'a> Importer<'a> {
             require!(index_of.insert(def.name.as_str(), index).is_none(), "two nodes are named '{}'", def.name)?;
             require!(!def.op.is_empty(), "node '{}' names no op", def.name)?;
             if matches!(dialect, Dialect::Graph) {
-                check_node_name(&def.name).map_err(|error| at_node(error, &def.name, &def.op))?;
+                check_node_name(&def.name).map_err(|error| blame(def, error))?;
             }
         }
         let mut input_map = HashMap::default();
@@ -230,6 +235,7 @@ impl<'a> Importer<'a> {
         let annotations =
             (!debug_info.is_empty() || !full_type.is_empty()).then(|| Box::new(Annotations { debug_info, full_type }));
         let (name, op) = (self.names[index].as_ref().into(), self.graph.op_type(&def.op)?);
+        let source = attrs.remove(SOURCE).as_ref().and_then(<&str>::from_attr).map(Into::into);
         Ok(Draft {
             name,
             op,
@@ -237,6 +243,7 @@ impl<'a> Importer<'a> {
             attrs,
             inputs,
             control_inputs,
+            source,
             annotations,
         })
     }

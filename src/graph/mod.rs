@@ -5,11 +5,13 @@ mod description;
 mod edit;
 mod export;
 mod format;
+mod formula;
 pub mod frames;
 mod function;
 mod import;
 mod mutate;
 mod name;
+mod naming;
 mod order;
 mod to_function;
 mod while_loop;
@@ -26,13 +28,14 @@ pub use self::format::{decode_graph_def, foreign_format};
 pub use self::function::{Body, Function, GRADIENT_OP_TYPE, Library};
 pub use self::import::{ImportOptions, Imported};
 pub use self::mutate::Revision;
-pub use self::name::{Name, TensorName, check_node_name};
+pub use self::name::{Name, TensorName, check_node_name, escape_name};
+pub use self::naming::{pop_scope, push_scope};
 pub use self::order::topological_order;
 pub use self::to_function::{Declaration, Outline, identifier};
 pub use self::while_loop::{LoopPart, while_attrs};
 pub use self::writer::Writer;
 use crate::error::{Error, Result, suggestions};
-use crate::op::{self, Argument, Attrs, DTypes, Fact, Facts, NodeView, OpType, Registry};
+use crate::op::{self, Argument, Attrs, DTypes, Fact, Facts, NodeView, OpType, Registry, Watcher};
 use crate::proto::VersionDef;
 use crate::tensor::PartialShape;
 
@@ -43,6 +46,9 @@ pub const GRAPH_DEF_VERSION: i32 = 2474;
 pub const MOST_NESTING: usize = 200;
 /// The most nodes that the calls in one run, or one gradient, may expand to.
 pub const MOST_INLINED: usize = 4_000_000;
+
+/// The attribute under which a node's source is exported. TensorFlow ignores it.
+const SOURCE: &str = "_source";
 
 /// A node's position in its graph.
 pub type NodeId = u32;
@@ -72,13 +78,14 @@ pub struct Draft {
     pub attrs: Attrs,
     pub inputs: SmallVec<[Port; 2]>,
     pub control_inputs: Vec<NodeId>,
+    pub source: Option<Name>,
     pub annotations: Option<Box<Annotations>>,
 }
 
 impl Draft {
     pub fn new(name: Name, op: Arc<OpType>, inputs: impl IntoIterator<Item = Port>, attrs: Attrs) -> Self {
         let inputs = inputs.into_iter().collect();
-        Self { name, op, device: None, attrs, inputs, control_inputs: Vec::new(), annotations: None }
+        Self { name, op, device: None, attrs, inputs, control_inputs: Vec::new(), source: None, annotations: None }
     }
 }
 
@@ -100,6 +107,8 @@ pub struct Node {
     pub input_dtypes: DTypes,
     pub control_inputs: Vec<NodeId>,
     pub outputs: Facts,
+    /// The `file:line` that made it.
+    pub source: Option<Name>,
     /// Why the node, having been changed, is not valid.
     fault: Option<Error>,
     /// Each output index that is read, and the input that reads it.
@@ -108,9 +117,14 @@ pub struct Node {
 }
 
 impl Node {
+    /// Says that an error is about this node.
+    pub fn blame(&self, error: Error) -> Error {
+        at_node(error, &self.name, self.op.name(), self.source.as_ref())
+    }
+
     /// Fails if a change has left the node invalid.
     pub fn check_valid(&self) -> Result<()> {
-        self.fault.clone().map_or(Ok(()), |fault| Err(at_node(fault, &self.name, self.op.name())))
+        self.fault.clone().map_or(Ok(()), |fault| Err(self.blame(fault)))
     }
 
     /// The inputs that read an output, or with [`Port::CONTROL`] the nodes that wait for this one.
@@ -126,8 +140,11 @@ impl Node {
 }
 
 /// Says which node an error is about.
-pub fn at_node(error: Error, name: &str, op: &str) -> Error {
-    error.within(format_args!("node '{name}' ({op})"))
+pub fn at_node(error: Error, name: &str, op: &str, source: Option<&Name>) -> Error {
+    match source {
+        Some(source) => error.within(format_args!("node '{name}' ({op}, made at {source})")),
+        None => error.within(format_args!("node '{name}' ({op})")),
+    }
 }
 
 pub struct Graph {
@@ -136,6 +153,8 @@ pub struct Graph {
     pub versions: VersionDef,
     nodes: Vec<Node>,
     by_name: HashMap<Name, NodeId>,
+    names: naming::Names,
+    watchers: HashMap<Port, Arc<dyn Watcher>>,
     shapes: Shapes,
     revision: Revision,
     /// In a transaction, the nodes that have grown, for a failure to restore.
@@ -163,6 +182,8 @@ impl Graph {
             versions,
             nodes: Vec::new(),
             by_name: HashMap::default(),
+            names: naming::Names::default(),
+            watchers: HashMap::default(),
             shapes: Shapes::Inferred,
             revision: Revision::default(),
             originals: None,
@@ -238,16 +259,26 @@ impl Graph {
         let node = self.node(port.node);
         node.outputs.get(port.index as usize).ok_or_else(|| {
             let (index, count) = (port.index.cast_signed(), node.outputs.len());
-            at_node(error!(OutOfRange, "there is no output {index}, as it has {count}"), &node.name, node.op.name())
+            node.blame(error!(OutOfRange, "there is no output {index}, as it has {count}"))
         })
     }
 
     /// Adds to what is known of an output's shape.
     pub fn refine_shape(&mut self, port: Port, shape: &PartialShape) -> Result<()> {
-        let merged = self.fact(port)?.shape.merge(shape);
-        let node = &mut self.nodes[port.node as usize];
-        node.outputs[port.index as usize].shape = merged.map_err(|error| at_node(error, &node.name, node.op.name()))?;
+        let merged = self.fact(port)?.shape.merge(shape).map_err(|error| self.node(port.node).blame(error))?;
+        self.nodes[port.node as usize].outputs[port.index as usize].shape = merged;
         Ok(())
+    }
+
+    pub fn watcher(&self, port: Port) -> Option<&Arc<dyn Watcher>> {
+        self.watchers.get(&port)
+    }
+
+    /// Runs `change`, and notes that the nodes that it adds were made at `source`.
+    pub fn made_at<R>(&mut self, source: Option<Name>, change: impl FnOnce(&mut Self) -> R) -> R {
+        let (first, result) = (self.nodes.len(), change(self));
+        self.nodes[first..].iter_mut().for_each(|node| node.source.clone_from(&source));
+        result
     }
 
     /// A function of this graph, or else a registered op.
@@ -281,8 +312,8 @@ impl Graph {
     fn add_from_version(&mut self, mut draft: Draft, producer: i32, looks_into_calls: bool) -> Result<NodeId> {
         let (input_dtypes, outputs) = self
             .check(&mut draft, producer, looks_into_calls)
-            .map_err(|error| at_node(error, &draft.name, draft.op.name()))?;
-        let Draft { name, op, device, attrs, inputs, control_inputs, annotations } = draft;
+            .map_err(|error| at_node(error, &draft.name, draft.op.name(), draft.source.as_ref()))?;
+        let Draft { name, op, device, attrs, inputs, control_inputs, source, annotations } = draft;
         let (id, attrs, consumers) = (self.nodes.len() as NodeId, Arc::new(attrs), SmallVec::new());
         let node = Node {
             name,
@@ -293,6 +324,7 @@ impl Graph {
             input_dtypes,
             control_inputs,
             outputs,
+            source,
             fault: None,
             consumers,
             annotations,
@@ -365,7 +397,7 @@ impl Graph {
         let given = self.fact(source).map_err(|error| invalid!("input {index}: {error}"));
         let checked = given
             .and_then(|given| node.op.signature.check_input(&node.attrs, index, node.input_dtypes[index], given.dtype));
-        checked.map_err(|error| at_node(error, &node.name, node.op.name()))?;
+        checked.map_err(|error| node.blame(error))?;
         self.nodes[input.node as usize].inputs[index] = source;
         self.nodes[source.node as usize].consumers.push((source.index, input));
         Ok(())

@@ -9,9 +9,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use bytes::Bytes;
 use foldhash::HashMap;
 
-use super::{Annotations, Graph, NodeId, Port, at_node};
+use super::{Annotations, Graph, NodeId, Port};
 use crate::error::Result;
-use crate::op::{AttrValue, Attrs, Fact};
+use crate::op::{AttrValue, Attrs, Fact, Watcher};
 
 /// Tells whether a graph's nodes have been changed since some moment.
 #[derive(Default)]
@@ -40,6 +40,21 @@ impl Graph {
             None => _ = attrs.remove(name),
         }
         self.changed(id);
+    }
+
+    /// Sets an attribute that changes nothing about how the node runs.
+    pub fn annotate(&mut self, id: NodeId, name: &str, value: impl Into<AttrValue>) {
+        Arc::make_mut(&mut self.nodes[id as usize].attrs).set(name, value);
+    }
+
+    pub fn set_watcher(&mut self, port: Port, watcher: Option<Arc<dyn Watcher>>) -> Result<()> {
+        self.fact(port)?;
+        match watcher {
+            Some(watcher) => self.watchers.insert(port, watcher),
+            None => self.watchers.remove(&port),
+        };
+        self.revision.latest.fetch_add(1, Ordering::Relaxed);
+        Ok(())
     }
 
     pub fn set_device(&mut self, id: NodeId, device: &str) {
@@ -76,14 +91,9 @@ impl Graph {
     /// Makes `input` read `source`, whose shape must agree with that of what it read before.
     pub fn update_edge(&mut self, source: Port, input: Port) -> Result<()> {
         let node = self.node(input.node);
-        let missing = || {
-            at_node(error!(OutOfRange, "there is no input {}", input.index.cast_signed()), &node.name, node.op.name())
-        };
+        let missing = || node.blame(error!(OutOfRange, "there is no input {}", input.index.cast_signed()));
         let old = *node.inputs.get(input.index as usize).ok_or_else(missing)?;
-        self.fact(source)?
-            .shape
-            .merge(&self.fact(old)?.shape)
-            .map_err(|error| at_node(error, &node.name, node.op.name()))?;
+        self.fact(source)?.shape.merge(&self.fact(old)?.shape).map_err(|error| node.blame(error))?;
         self.nodes[old.node as usize].consumers.retain(|edge| edge.1 != input);
         self.nodes[source.node as usize].consumers.push((source.index, input));
         self.nodes[input.node as usize].inputs[input.index as usize] = source;

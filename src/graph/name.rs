@@ -54,12 +54,27 @@ impl fmt::Display for Name {
     }
 }
 
+fn may_start(letter: char) -> bool {
+    letter.is_ascii_alphanumeric() || letter == '.'
+}
+
+fn may_follow(letter: char) -> bool {
+    may_start(letter) || matches!(letter, '_' | '-' | '/' | '>')
+}
+
+/// A valid name that reads like one from a program: `Net::_valid?` becomes `Net._valid_`, and `_hidden` `.hidden`.
+pub fn escape_name(name: &str) -> String {
+    let escape = |(place, letter)| match place {
+        0 if !may_start(letter) => '.',
+        _ if !may_follow(letter) => '_',
+        _ => letter,
+    };
+    name.replace("::", ".").char_indices().map(escape).collect()
+}
+
 pub fn check_node_name(name: &str) -> Result<()> {
-    let starts_well = name.starts_with(|first: char| first.is_ascii_alphanumeric() || first == '.');
-    let goes_on_well =
-        name.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_' | b'-' | b'/' | b'>'));
     require!(
-        starts_well && goes_on_well,
+        name.starts_with(may_start) && name.chars().all(may_follow),
         "a name starts with a letter, a digit or '.', and goes on with those, '_', '-', '/' and '>'"
     )
 }

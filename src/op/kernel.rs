@@ -10,7 +10,7 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use smallvec::SmallVec;
 
-use super::{CustomKernel, NodeView, Op, OpType, half};
+use super::{CustomKernel, NodeView, Op, OpType, Watcher, half};
 use crate::compute::elementwise::{Formula, Program};
 use crate::compute::epilogue::Epilogue;
 use crate::error::{Error, Result};
@@ -151,13 +151,15 @@ pub struct RunContext<'a> {
     pub deadline: Option<Instant>,
     cancelled: &'a AtomicBool,
     pub files: &'a FileAccess,
+    /// Sees every value, if the plan was made to be watched.
+    pub watcher: Option<&'a dyn Watcher>,
     /// The checkpoint that the run read last, for savers that have an op for each variable.
     pub open_checkpoint: Mutex<Object>,
 }
 
 impl<'a> RunContext<'a> {
     pub fn new(deadline: Option<Instant>, cancelled: &'a AtomicBool, files: &'a FileAccess) -> Self {
-        Self { deadline, cancelled, files, open_checkpoint: Mutex::default() }
+        Self { deadline, cancelled, files, watcher: None, open_checkpoint: Mutex::default() }
     }
 
     /// Fails once the run is past its deadline, or its session is closed.

@@ -16,6 +16,7 @@ mod summary;
 pub mod symbolic;
 mod table;
 mod validation;
+mod watch;
 
 pub use self::api_def::ApiDefMap;
 pub use self::attr::{AttrKind, AttrValue, Attrs, FromAttr, FunctionRef, TensorAttr};
@@ -29,3 +30,4 @@ pub use self::registry::{Family, OpType, Registry};
 pub use self::signature::{Argument, Attribute, DTypes, Signature, Types};
 pub use self::summary::summarize;
 pub use self::symbolic::{Backward, Expr, Gradient, GradientFn, Operands, Part};
+pub use self::watch::{Site, Watch, Watcher};

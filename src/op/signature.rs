@@ -109,6 +109,15 @@ impl Argument {
         self.count.is_some() || matches!(self.types, Types::ListAttr(_))
     }
 
+    /// The attributes that give the argument's length and dtypes.
+    pub fn attributes(&self) -> impl Iterator<Item = &String> {
+        let types = match &self.types {
+            Types::Attr(name) | Types::ListAttr(name) => Some(name),
+            Types::Fixed(_) => None,
+        };
+        self.count.iter().chain(types)
+    }
+
     /// How many tensors the argument stands for.
     pub fn length(&self, attrs: &Attrs) -> Result<usize> {
         match (&self.count, &self.types) {
@@ -160,6 +169,11 @@ impl Signature {
 
     pub fn attribute(&self, name: &str) -> Option<&Attribute> {
         self.attributes.iter().find(|attribute| attribute.name == name)
+    }
+
+    /// Whether the inputs give an attribute its value.
+    pub fn is_implied(&self, attribute: &str) -> bool {
+        self.inputs.iter().flat_map(Argument::attributes).any(|name| name == attribute)
     }
 
     /// Sets the type and length attributes that the tensors given for `argument` imply.

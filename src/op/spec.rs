@@ -10,7 +10,7 @@
 //!
 //! Arguments and attributes are spelt as in TensorFlow's `REGISTER_OP`; a default is protobuf text.
 
-use super::{AttrKind, AttrValue};
+use super::{AttrKind, AttrValue, Signature};
 use crate::error::{Error, Result};
 use crate::proto::op_def::{ArgDef, AttrDef};
 use crate::proto::{self, OpDef, OpDeprecation};
@@ -63,6 +63,22 @@ pub fn add_clause(def: &mut OpDef, clause: Clause, text: &str) -> Result<()> {
         .clause(def, clause)
         .and_then(|()| if scanner.0.trim().is_empty() { Ok(()) } else { Err(scanner.expected("the end")) });
     read.map_err(|error| error.within(format_args!("in {text:?}")))
+}
+
+/// Reads values for a signature's attributes, spelt as defaults are: `strides = [1, 2, 2, 1], padding = 'SAME'`.
+pub fn parse_attrs<'a>(signature: &Signature, text: &'a str) -> Result<Vec<(&'a str, AttrValue)>> {
+    let (mut scanner, mut attrs) = (Scanner(text), Vec::new());
+    while !scanner.0.trim().is_empty() {
+        if !attrs.is_empty() {
+            scanner.expect(",")?;
+        }
+        let name = scanner.word()?;
+        let attribute =
+            signature.attribute(name).ok_or_else(|| invalid!("there is no attribute '{name}' in {signature}"))?;
+        scanner.expect("=")?;
+        attrs.push((name, scanner.value(attribute.kind, attribute.is_list)?));
+    }
+    Ok(attrs)
 }
 
 /// Ends a definition that came clause by clause. As in TensorFlow, a list argument has at least one tensor unless
@@ -175,7 +191,7 @@ impl<'a> Scanner<'a> {
             (def.has_minimum, def.minimum) = (true, self.parsed("a minimum")?);
         }
         if self.eat("=") {
-            def.default_value = Some(if is_list { self.literals(kind)? } else { self.literal(kind)? }.to_proto()?);
+            def.default_value = Some(self.value(kind, is_list)?.to_proto()?);
         }
         Ok(def)
     }
@@ -204,7 +220,10 @@ impl<'a> Scanner<'a> {
         Ok((kind, Some(allowed)))
     }
 
-    fn literals(&mut self, kind: AttrKind) -> Result<AttrValue> {
+    fn value(&mut self, kind: AttrKind, is_list: bool) -> Result<AttrValue> {
+        if !is_list {
+            return self.literal(kind);
+        }
         let mut items = Vec::new();
         self.expect("[")?;
         self.list("]", |scanner| scanner.literal(kind).map(|item| items.push(item)))?;

@@ -131,15 +131,17 @@ impl Emitter<'_> {
     }
 
     fn step(&mut self, mut node: Node, (inputs, last): (Vec<Operand>, Vec<Value>), may_take: bool) -> Result<Step> {
-        let (values, mut op_type, may_block) = (self.values, None, node.may_block());
+        let (values, mut called, may_block) = (self.values, None, node.may_block());
         let guards =
             self.slots(node.inputs.iter().chain(&node.gates).copied().filter(|&value| values.is_uncertain(value)));
+        let watched = if let Work::Watch(watch) = &node.work { Some(watch.site.op.clone()) } else { None };
         let action = match std::mem::replace(&mut node.work, Work::Merge) {
-            Work::Call(call) => Action::Kernel(self.kernel(&node, op_type.insert(call), None, None)?),
+            Work::Call(call) => Action::Kernel(self.kernel(&node, called.insert(call), None, None)?),
             Work::Fused(call, epilogue, shape) => {
-                Action::Kernel(self.kernel(&node, op_type.insert(call), Some(*epilogue), shape)?)
+                Action::Kernel(self.kernel(&node, called.insert(call), Some(*epilogue), shape)?)
             }
             Work::Formula(program) => Action::Kernel(program_kernel(*program)?),
+            Work::Watch(watch) => Action::Kernel(watch.into_kernel()),
             Work::Switch => Action::Switch,
             Work::Merge => Action::Merge,
             Work::Branch { blocks, by_index } => {
@@ -167,7 +169,8 @@ impl Emitter<'_> {
             releases: self.slots(last),
             may_block,
             name: node.name,
-            op_type: op_type.map(|call| call.op_type),
+            source: node.source,
+            op_type: called.map(|call| call.op_type).or(watched),
         })
     }
 
@@ -186,7 +189,7 @@ impl Emitter<'_> {
                 self.unsupported.entry((op.to_owned(), error.to_string())).or_insert_with(|| node.name.clone());
                 kernel(move |_| Err::<(), _>(error.clone()))
             }
-            (Err(error), _) => Err(at_node(error, &node.name, op)),
+            (Err(error), _) => Err(at_node(error, &node.name, op, node.source.as_ref())),
         }
     }
 }

@@ -61,7 +61,15 @@ fn product_and_sum(
         attrs.set("T", DType::F32);
         let work = Work::Call(Call { op_type: registry.get(op)?.clone(), attrs: Arc::new(attrs) });
         let (inputs, outputs) = ([input, values.add_constant(constant)][..].into(), [output][..].into());
-        Ok(Node { name: node.name.clone(), work, inputs, outputs, gates: Vec::new(), ..node })
+        Ok(Node {
+            name: node.name.clone(),
+            source: node.source.clone(),
+            work,
+            inputs,
+            outputs,
+            gates: Vec::new(),
+            ..node
+        })
     };
     Ok([step("Mul", node.inputs[0], factors, scaled)?, step("AddV2", scaled, terms, result)?])
 }

@@ -11,7 +11,8 @@ use smallvec::SmallVec;
 
 use crate::compute::elementwise;
 use crate::compute::epilogue::Epilogue;
-use crate::op::{Attrs, DTypes, Fact, NodeView, Op, OpType};
+use crate::graph::Name;
+use crate::op::{Attrs, DTypes, Fact, NodeView, Op, OpType, Watch};
 use crate::tensor::{Dims, Tensor};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -103,6 +104,7 @@ pub struct Block {
 pub struct Node {
     /// The graph's node, under the names of the calls that lead to it.
     pub name: Arc<str>,
+    pub source: Option<Name>,
     pub work: Work,
     pub inputs: ValueList,
     pub outputs: ValueList,
@@ -131,6 +133,7 @@ pub enum Work {
     /// A call, then an epilogue, and then perhaps a new shape. A residual is the last input.
     Fused(Call, Box<Epilogue>, Option<Dims>),
     Formula(Box<elementwise::Program>),
+    Watch(Box<Watch>),
     /// Gives its first input to one of two outputs, and leaves the other dead.
     Switch,
     /// Gives the first input that is not dead, and its index.

@@ -11,13 +11,14 @@ use super::Request;
 use super::ir::{Block, Call, Node, Presence, Program, Value, ValueList, Values, Work};
 use crate::error::{Code, Result};
 use crate::graph::frames::{FrameId, Place, Role, Schedule, Unit, back_edge, is_loop_switch};
-use crate::graph::{self, Body, Graph, MOST_INLINED, MOST_NESTING, NodeId, Port, at_node};
-use crate::op::{Attrs, Fact, FunctionRef};
+use crate::graph::{self, Body, Graph, MOST_INLINED, MOST_NESTING, Name, NodeId, Port, at_node};
+use crate::op::{Attrs, Fact, FunctionRef, Site, Watch};
 use crate::tensor::{DType, PartialShape, Tensor};
 
-pub fn lower(graph: &Graph, request: Request, feed_facts: Vec<Fact>) -> Result<Program> {
+pub fn lower(graph: &Graph, request: Request, feed_facts: Vec<Fact>, watches_all: bool) -> Result<Program> {
     let mut lowering = Lowering {
         root: graph,
+        watches_all,
         values: Values::default(),
         block: Vec::new(),
         bodies: HashMap::default(),
@@ -32,6 +33,7 @@ pub fn lower(graph: &Graph, request: Request, feed_facts: Vec<Fact>) -> Result<P
 
 struct Lowering<'a> {
     root: &'a Graph,
+    watches_all: bool,
     values: Values,
     /// The block that new nodes go to.
     block: Vec<Node>,
@@ -84,6 +86,11 @@ struct Scope<'a> {
 }
 
 impl Scope<'_> {
+    fn origin(&self, id: NodeId, gates: Vec<Value>) -> Origin {
+        let (node, is_required) = (self.graph.node(id), self.is_waited_for[id as usize]);
+        Origin { name: [self.prefix, &node.name].concat().into(), source: node.source.clone(), gates, is_required }
+    }
+
     fn output(&self, port: Port) -> Result<Lowered> {
         let computed = || self.outcomes[port.node as usize].outputs.get(port.index as usize).copied();
         let missing = || invalid!("'{}' is read outside its loop", self.graph.node(port.node).name);
@@ -95,6 +102,7 @@ impl Scope<'_> {
 #[derive(Clone)]
 struct Origin {
     name: Arc<str>,
+    source: Option<Name>,
     gates: Vec<Value>,
     is_required: bool,
 }
@@ -161,10 +169,7 @@ impl Lowering<'_> {
             let name = &graph.node(port.node).name;
             let is_outside = scope.given.contains_key(&port) || schedule.output_frame(graph, port.node) == 0;
             require!(is_outside, "'{name}' is inside a loop, and so cannot be fetched")?;
-            self.read(
-                &Origin { name: [prefix, name].concat().into(), gates: gates.to_vec(), is_required: false },
-                scope.output(port)?,
-            )
+            self.read(&scope.origin(port.node, gates.to_vec()), scope.output(port)?)
         };
         let results = results.iter().map(&mut result).collect::<Result<_>>()?;
         Ok((results, effects.iter().flat_map(|&id| scope.outcomes[id as usize].done.clone()).collect()))
@@ -203,11 +208,7 @@ impl Lowering<'_> {
         let waits = node.control_inputs.iter().flat_map(|&source| &scope.outcomes[source as usize].done);
         // A trigger runs even after dead nodes.
         let gates = scope.gates.iter().chain(waits.filter(|_| node.op.name() != "ControlTrigger")).copied().collect();
-        let origin = Origin {
-            name: [scope.prefix, &node.name].concat().into(),
-            gates,
-            is_required: scope.is_waited_for[id as usize],
-        };
+        let origin = scope.origin(id, gates);
 
         // As in TensorFlow, a reference that is only passed on sees later writes to the variable.
         let keeps_reference = match role {
@@ -224,6 +225,8 @@ impl Lowering<'_> {
         }
         let values: ValueList = inputs.iter().map(|input| input.value).collect();
         let passed_on = || inputs[0].refers_to.map_or(node.outputs[0].dtype, DType::to_ref);
+        let shown = if role == Role::Merge { ValueList::new() } else { values.clone() };
+        let is_plumbing = matches!(role, Role::Enter | Role::NextIteration) || is_loop_switch(graph, node);
         let outcome = match (role, next) {
             (Role::Merge, Some(next)) => self.loop_variable(&mut scope.loops[frame], node, frame, &inputs, next)?,
             (Role::Enter, _) => {
@@ -244,7 +247,32 @@ impl Lowering<'_> {
             _ => self.operation(origin, node, values)?,
         };
         scope.outcomes[id as usize] = outcome;
+        if !is_plumbing {
+            self.watch(scope, id, &shown);
+        }
         Ok(())
+    }
+
+    /// Passes a node's outputs through their watchers, if they have any.
+    fn watch(&mut self, scope: &mut Scope, id: NodeId, inputs: &[Value]) {
+        let (graph, node) = (scope.graph, scope.graph.node(id));
+        let of_outputs =
+            (0..node.outputs.len() as u32).map(|index| (Some(index), graph.watcher(Port { node: id, index })));
+        let own = of_outputs.clone().filter(|site| site.1.is_some());
+        let all = of_outputs.map(|site| site.0).chain(node.outputs.is_empty().then_some(None));
+        let watches_all = self.watches_all;
+        for (output, watcher) in own.chain(all.filter(|_| watches_all).map(|output| (output, None))) {
+            let mut origin = scope.origin(id, [scope.gates, &scope.outcomes[id as usize].done].concat());
+            origin.is_required |= node.op.signature.def.is_stateful && output.is_none();
+            let seen = output.map(|index| &mut scope.outcomes[id as usize].outputs[index as usize]);
+            let shown =
+                seen.iter().map(|seen| seen.value).chain(watcher.iter().flat_map(|_| inputs).copied()).collect();
+            let dtype = seen.as_ref().map(|seen| self.values[seen.value].fact.dtype);
+            let site = Site { name: origin.name.clone(), op: node.op.clone(), output };
+            let passed =
+                self.push(origin, Work::Watch(Box::new(Watch { site, watcher: watcher.cloned() })), shown, dtype);
+            seen.into_iter().zip(passed.outputs).for_each(|(seen, passed)| seen.value = passed.value);
+        }
     }
 
     /// Any op outside TensorFlow 1's control flow.
@@ -309,8 +337,8 @@ impl Lowering<'_> {
         gives_outputs: bool,
     ) -> Result<Block> {
         let outer = take(&mut self.block);
-        let origin =
-            Origin { name: format!("{}/{}", origin.name, function.name).into(), gates: Vec::new(), is_required: false };
+        let (name, source) = (format!("{}/{}", origin.name, function.name).into(), origin.source.clone());
+        let origin = Origin { name, source, gates: Vec::new(), is_required: false };
         let (results, _) = self.inline(&origin, node, function, inputs, gives_outputs)?;
         Ok(Block { nodes: replace(&mut self.block, outer), results })
     }
@@ -325,7 +353,7 @@ impl Lowering<'_> {
     ) -> Result<(Vec<Value>, Vec<Value>)> {
         let body = self
             .checked_body(node, function, inputs, gives_outputs)
-            .map_err(|error| at_node(error, &origin.name, node.op.name()))?;
+            .map_err(|error| at_node(error, &origin.name, node.op.name(), node.source.as_ref()))?;
         let given = (0..).map(|node| Port { node, index: 0 }).zip(inputs.iter().copied()).collect();
         self.depth += 1;
         let lowered = self.subgraph(
@@ -409,7 +437,8 @@ impl Lowering<'_> {
             |variable: &(_, _, Result<Port, Value>)| variable.2.map_or_else(Ok, |port| Ok(scope.output(port)?.value));
         let body = Block { nodes: body, results: variables.iter().map(next).collect::<Result<_>>()? };
         let name = [scope.prefix, exit_nodes().next().map_or("loop", |exit| &exit.name)].concat().into();
-        let origin = Origin { name, gates, is_required: exits.iter().any(|&id| scope.is_waited_for[id as usize]) };
+        let is_required = exits.iter().any(|&id| scope.is_waited_for[id as usize]);
+        let origin = Origin { name, source: None, gates, is_required };
         let work = Work::Loop {
             parameters: variables.iter().map(|variable| variable.0).collect(),
             blocks: Box::new([test, body]),
@@ -421,6 +450,7 @@ impl Lowering<'_> {
         let outcome = self.push(origin, work, variables.iter().map(|variable| variable.1).collect(), dtypes);
         for (&id, output) in exits.iter().zip(outcome.outputs) {
             scope.outcomes[id as usize] = Outcome { outputs: vec![output], done: outcome.done.clone() };
+            self.watch(scope, id, &[]);
         }
         Ok(())
     }
@@ -458,8 +488,8 @@ impl Lowering<'_> {
         inputs: ValueList,
         dtypes: impl IntoIterator<Item = DType>,
     ) -> Outcome {
-        let Origin { name, gates, is_required } = origin;
-        let mut node = Node { name, work, inputs, outputs: ValueList::new(), gates, token: None, is_required };
+        let Origin { name, source, gates, is_required } = origin;
+        let mut node = Node { name, source, work, inputs, outputs: ValueList::new(), gates, token: None, is_required };
         let presence = node.presence(&self.values);
         let outputs: Vec<_> = dtypes.into_iter().map(|dtype| self.new_output(dtype, presence)).collect();
         node.outputs = outputs.iter().map(|output| output.value).collect();

@@ -27,12 +27,14 @@ pub struct Request<'a> {
     pub targets: &'a [NodeId],
 }
 
-/// Whether to apply the rewrites that only save time. Tests compare the two.
+/// Which of the rewrites that only save time to apply. Tests compare the results.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Rewrites {
     #[default]
     All,
     NoFusion,
+    /// The run's watcher sees the value of each of the user's nodes, which keeps them all apart.
+    Watched,
 }
 
 /// A plan for feeds that have the given facts.
@@ -46,7 +48,7 @@ pub fn compile(
     // The passes recurse as deeply as calls nest, and the caller's thread may have a small stack.
     const STACK_BYTES: usize = 4 << 20;
     stacker::maybe_grow(STACK_BYTES, STACK_BYTES, || {
-        let mut program = lower::lower(graph, request, feeds)?;
+        let mut program = lower::lower(graph, request, feeds, rewrites == Rewrites::Watched)?;
         prune::prune(&mut program);
         simplify::simplify(&mut program, resources, &freeze::Frozen::default());
         prune::prune(&mut program);

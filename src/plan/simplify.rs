@@ -98,11 +98,13 @@ impl Simplifier<'_> {
         gates.retain(|&gate| self.values.is_uncertain(gate));
         let work = match &old.work {
             Work::Call(call) => Work::Call(call.clone()),
+            Work::Watch(watch) => Work::Watch(watch.clone()),
             Work::Switch => Work::Switch,
             _ => Work::Merge,
         };
         let mut node = Node {
             name: old.name.clone(),
+            source: old.source.clone(),
             work,
             inputs: self.resolve(&old.inputs),
             outputs: old.outputs.clone(),
@@ -123,6 +125,9 @@ impl Simplifier<'_> {
         }
         let facts = match &old.work {
             Work::Call(call) => self.call(&node, call),
+            Work::Watch(_) => {
+                Some(node.inputs.iter().take(1).map(|&seen| self.values[seen].fact.without_value()).collect())
+            }
             Work::Switch => self.switch(&node),
             Work::Merge => self.merge(&mut node),
             Work::Branch { blocks, by_index } => self.branch(&mut node, blocks, *by_index, nodes),

@@ -77,6 +77,7 @@ impl Sinker<'_> {
         let work = Work::Call(Call { op_type, attrs: Arc::new(attrs) });
         Ok(Node {
             name: model.name.clone(),
+            source: model.source.clone(),
             work,
             inputs: inputs[..].into(),
             outputs: [output][..].into(),

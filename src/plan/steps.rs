@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::error::Result;
-use crate::graph::Revision;
+use crate::graph::{Name, Revision};
 use crate::op::{Kernel, OpType, Operand};
 use crate::resource::Variable;
 use crate::tensor::Tensor;
@@ -48,6 +48,7 @@ pub struct Step {
     pub may_block: bool,
     /// The node that errors are reported at. For a fused step, that is its main node.
     pub name: Arc<str>,
+    pub source: Option<Name>,
     pub op_type: Option<Arc<OpType>>,
 }
 

@@ -27,6 +27,7 @@ use crate::proto::collection_def::Kind;
 use crate::proto::{self, AssetFileDef, GraphDef, MetaGraphDef};
 use crate::session::{Request, RunOptions, Session, SessionOptions, SharedGraph};
 use crate::tensor::{TString, Tensor};
+use crate::training::INITIALIZER;
 
 const GRAPH_FILE: &str = "saved_model.pb";
 const VARIABLES: &str = "variables/variables";
@@ -132,6 +133,8 @@ pub fn load(
 fn import(meta: &MetaGraphDef, registry: &'static Registry) -> Result<Graph> {
     let (mut graph, mut def) = (Graph::new(registry), proto::decode::<GraphDef>("GraphDef", &*meta.graph_def)?);
     python_objects::annotate(&mut def, meta)?;
+    // Initializing the variables that are added later must not reset those that are restored.
+    def.node.iter_mut().for_each(|node| node.attr.retain(|entry| entry.key != INITIALIZER));
     graph.import(def, &ImportOptions { ignores_colocations: true, ..ImportOptions::default() }).map(|_| graph)
 }
 

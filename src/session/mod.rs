@@ -16,7 +16,7 @@ use self::plan_cache::{Lookup, PlanCache, Shapes};
 use crate::error::Result;
 use crate::exec::{Trace, Workspace};
 use crate::files::FileAccess;
-use crate::graph::{Graph, Port, at_node};
+use crate::graph::{Graph, Port};
 use crate::op::{Fact, RunContext};
 pub use crate::plan::Request;
 use crate::plan::{self, Plan, Rewrites};
@@ -184,7 +184,7 @@ fn check_request(graph: &Graph, request: Request, feeds: &[&Tensor], is_partial:
         require!(fed.insert(port), "'{name}' is fed twice")?;
         require!(!request.fetches.contains(&port), "'{name}' is both fed and fetched")?;
         let checked = require!(value.dtype() == dtype, "output {} is {dtype}, but was fed {value:?}", port.index);
-        checked.map_err(|error| at_node(error, &node.name, node.op.name()))?;
+        checked.map_err(|error| node.blame(error))?;
     }
     Ok(())
 }

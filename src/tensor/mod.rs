@@ -3,6 +3,7 @@
 #[macro_use]
 mod element;
 mod buffer;
+mod display;
 mod dtype;
 mod encoding;
 mod memory;

@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 
+use super::initializers::INITIALIZER;
 use super::optimizer::{Method, Optimizer, RATE, Setting, is_decay_rate};
 use super::variables::GraphVariable;
 use crate::autodiff;
@@ -39,7 +40,8 @@ pub fn add_training_step(
         let fits = fact.dtype.base().is_float() && fact.shape.agrees(&PartialShape::SCALAR);
         require!(fits, "{setting} must be a float scalar, not {} {}", fact.dtype, fact.shape)?;
     }
-    let (variables, scope) = (chosen(graph, variables)?, graph.unused_scope(name));
+    let name = graph.name_scope() + name;
+    let (variables, scope) = (chosen(graph, variables)?, graph.unused_scope(&name));
     graph.transaction(|graph| {
         let sources = Vec::from_iter(variables.iter().map(|variable| variable.port));
         let gradients = autodiff::differentiate(graph, &format!("{scope}/gradients"), &[(loss, None)], &sources)?;
@@ -131,6 +133,7 @@ impl<'a> Stepper<'a> {
         let slots = trained.iter().map(|(variable, _)| self.add_slots(variable)).collect::<Result<Vec<_>>>()?;
         let initializers = std::mem::take(&mut self.initializers);
         let initializer = self.writer.group("initialize", initializers)?;
+        self.writer.graph.annotate(initializer, INITIALIZER, true);
 
         // No variable changes until the loss and every gradient have been computed from the old values.
         let computed = trained.iter().map(|(_, gradient)| gradient.values).chain([loss]).chain(self.count);

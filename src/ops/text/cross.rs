@@ -195,8 +195,8 @@ fn input_counts(node: &NodeView) -> Result<[usize; 3]> {
     let order: &str = node.attr("input_order")?;
     let is_matched =
         [list_length(node, "ragged_splits_types")?, list_length(node, "sparse_values_types")?] == counts[..2];
-    let is_ordered =
-        ['R', 'S', 'D'].map(|kind| order.matches(kind).count()) == counts && order.len() == counts.iter().sum();
+    let is_ordered = ['R', 'S', 'D'].map(|kind| order.matches(kind).count()) == counts
+        && order.len() == counts.iter().sum::<usize>();
     require!(is_matched && is_ordered, "input_order '{order}' does not describe the inputs").map(|()| counts)
 }
 
