@@ -39,7 +39,7 @@ ar rcs "$staging/libtenrill.a" "$staging/tenrill.o"
 mv "$staging/libtenrill.so" "$staging/libtenrill.a" "$lib"
 for alias in $aliases; do ln -sf libtenrill.so "$lib/$alias"; done
 
-cp -R "$root/include/." "$prefix/include"
+cp -R "$root/include/." "$root/bindings/c/include/." "$prefix/include"
 fill_in() { sed "s/@NAME@/$2/; s/@VERSION@/$3/" "$root/bindings/c/$1"; }
 fill_in tenrill.pc.in Tenrill "$version" >"$lib/pkgconfig/tenrill.pc"
 fill_in tenrill.pc.in TensorFlow "$api_version" >"$lib/pkgconfig/tensorflow.pc"
