@@ -16,6 +16,7 @@ MODEL := $(ROOT)/bindings/c/samples/xor_model
 
 test:
 	$(RUBY) -e 'Dir["test/*_test.rb"].each { |file| require "./#{file}" }'
+	$(RUBY) test/signatures.rb
 
 samples:
 	$(RUBY) samples/hello.rb
@@ -39,7 +40,6 @@ test-dist: dist
 lint:
 	$(RUBOCOP)
 	$(RBS) -I sig validate --silent
-	$(RUBY) test/signatures.rb
 
 format:
 	$(RUBOCOP) --autocorrect

@@ -49,6 +49,13 @@ class BreakpointTest < TenrillTest
     assert_raises(UncaughtThrowError) { run_with(2) }
   end
 
+  def test_other_ways_out_of_a_block_raise
+    @doubled.breakpoint! { |_, _, value| value.zero? ? break : Fiber.yield }
+    assert_raises(LocalJumpError) { run_with(0) }
+    assert_fails(FiberError, /suspend/) { run_with(1) }
+    assert_raises(Timeout::Error) { Timeout.timeout(0.01) { sleep 5 } }
+  end
+
   def test_each_thread_gets_its_own_exception
     @doubled.breakpoint! do |_, (number, _)|
       Thread.pass

@@ -54,6 +54,17 @@ class OpsTest < TenrillTest
     assert_equal(*Array.new(2) { tf.session.run(noise) })
   end
 
+  def test_every_generated_call_matches_its_definition
+    definitions = tf.const_get(:Definition)
+    source = File.read("#{ROOT}/bindings/ruby/lib/tenrill/raw.rb")
+    calls = source.scan(/apply\(\s*"(\w+)",\s*\[(.*?)\](.*?)name:\s*\)/m)
+    assert_equal Tenrill::Raw.instance_methods.size, calls.size
+    calls.each do |type, inputs, attributes|
+      assert_equal definitions[type].inputs.size, inputs.split(",").size, type
+      attributes.scan(/(\w+):/) { |(name)| assert_equal name, definitions[type].attribute(name).name }
+    end
+  end
+
   def test_including_the_ops_hides_no_method_of_object
     assert_empty(Tenrill::Ops.instance_methods.select { |name| Class.new.respond_to?(name, true) })
   end

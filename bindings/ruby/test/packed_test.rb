@@ -24,6 +24,12 @@ class PackedTest < TenrillTest
     assert_equal "\x01\x02", tf.eager { tf.constant(packed) }.packed.data
   end
 
+  def test_is_not_changed_by_a_variable_that_starts_from_it
+    packed = Tenrill::Packed.from([1.0] * 100)
+    snapshot = tf.eager { tf.variable(packed) }.then { |variable| variable.packed.tap { variable.assign_add(packed) } }
+    assert_equal [[1], [1]], [packed.value.uniq, snapshot.value.uniq]
+  end
+
   def test_may_be_empty
     packed = Tenrill::Packed.new("", :float32, [2, 0])
     assert_equal [[[], []], ""], [packed.value, packed.data]

@@ -3,8 +3,8 @@
 require "rbs"
 require_relative "helper"
 
-# `rbs validate` checks the signatures against one another. This, also part of `make lint`, checks them against the
-# source. It has a process to itself, as the parser of rbs 2.1 crashes after GC.compact, which other tests call.
+# `rbs validate` checks the signatures against one another. This checks them against the source. It has a process to
+# itself, as the parser of rbs 2.1 can crash after GC.compact, which other tests call.
 class SignaturesTest < TenrillTest
   def test_the_signatures_have_exactly_the_methods_of_the_source
     declared = Dir["#{ROOT}/bindings/ruby/sig/*.rbs"].flat_map do |path|

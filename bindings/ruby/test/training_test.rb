@@ -64,9 +64,9 @@ class TrainingTest < TenrillTest
     first, second, frozen = [true, true, false].map { |trainable| tf.variable(0.0, trainable:) }
     assert_equal [first, second], graph.trainable_variables
     loss = first + second + frozen
-    steps = [nil, [first]].map { |var_list| GradientDescentOptimizer.new(1).minimize(loss, var_list:) }
+    steps = [nil, [first], first].map { |var_list| GradientDescentOptimizer.new(1).minimize(loss, var_list:) }
     [tf.global_variables_initializer, *steps].each(&:run)
-    assert_equal [-2, -1, 0], [first, second, frozen].map(&:eval)
+    assert_equal [-3, -1, 0], [first, second, frozen].map(&:eval)
   end
 
   private

@@ -3,6 +3,7 @@
 module Tenrill
   # The blocks to call when one tensor is computed. The graph keeps this, and with it the callback, as long as it lasts.
   class Breakpoints
+    OK = 0
     ABORTED = 10
 
     def initialize(tensor)
@@ -28,8 +29,9 @@ module Tenrill
     def call(inputs, input_count, value, _user_data, status)
       Native.TF_SetStatus(status, ABORTED, "a breakpoint stopped the run")
       arguments = [@tensor, inputs.read_array_of_pointer(input_count).map { |input| read(input) }, read(value)]
-      finished = Fiber.new(blocking: true) { call_blocks(arguments) }.resume
-      Native.TF_SetStatus(status, 0, "") if finished
+      fiber = Fiber.new(blocking: true) { call_blocks(arguments) }.tap(&:resume)
+      fiber.raise(FiberError, "a breakpoint cannot suspend its run") while fiber.alive?
+      Native.TF_SetStatus(status, OK, "")
     end
 
     def call_blocks(arguments)

@@ -43,7 +43,7 @@ module Tenrill
     end
 
     def training_step(optimizer, loss, variables, name)
-      trained = variables ? handles(variables) : [nil, 0]
+      trained = variables ? handles([variables].flatten) : [nil, 0]
       fields = Native.TNR_AddTrainingStep(@graph, CallSite.record(name), optimizer, loss.output, *trained)
       Operation.new(@graph, fields[:step])
     end

@@ -46,7 +46,7 @@ module Tenrill
 
     # An operation that runs all of these.
     def group(*dependencies, name: nil)
-      graph = dependencies.flatten.compact.first&.graph || Tenrill.default_graph
+      graph = dependencies.flatten.find { |each| each in Tensor | Operation }&.graph || Tenrill.default_graph
       graph.as_default { Tenrill.control_dependencies(dependencies) { Raw.no_op(name:) } }
     end
 
