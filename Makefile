@@ -8,11 +8,20 @@ BUILD := target/$(PROFILE:dev=debug)
 STAGE := $(CURDIR)/target/stage
 CHECKERS := $(abspath $(TOOLS))/checkers
 REFERENCE := $(abspath $(TOOLS))/reference
+LANGUAGES := $(abspath $(TOOLS))/languages
+BINDINGS := c csharp ruby
+DIST := $(CURDIR)/target/dist
 REFERENCE_PYTHON := TF_CPP_MIN_LOG_LEVEL=3 $(REFERENCE)/bin/python
 C_SOURCES := $(shell find bindings/c tests benches include/tenrill -name '*.c' -o -name '*.cc' -o -name '*.h')
 export PYTHONDONTWRITEBYTECODE := 1
+export PATH := $(LANGUAGES)/bin:$(PATH)
 
-.PHONY: build install stage demo test conformance clients lint format bench bench-ops generated signatures models clean
+# $(call in_bindings,TARGET,BINDINGS)
+in_bindings = for binding in $(2); do $(MAKE) -C bindings/$$binding $(1) PREFIX='$(STAGE)' DIST='$(DIST)' \
+  OUT='$(CURDIR)/target/bindings/'$$binding CMAKE='$(CHECKERS)/bin/cmake' || exit; done
+
+.PHONY: build install stage demo samples dist test conformance clients lint format bench bench-ops bench-bindings \
+  generated signatures models languages clean
 
 build:
 	cargo build --locked --profile $(PROFILE)
@@ -29,6 +38,13 @@ demo: stage
 	  -L'$(STAGE)/lib' -Wl,-rpath,'$(STAGE)/lib' -ltenrill
 	target/demo '$(MODEL)'
 
+samples: stage $(CHECKERS)/ready languages
+	$(call in_bindings,samples,$(BINDINGS))
+
+# A tarball, a NuGet package and a gem.
+dist: stage languages
+	$(call in_bindings,dist,$(BINDINGS))
+
 # $(call ctest,FOLDER,CMAKE OPTIONS)
 define ctest
 	$(CHECKERS)/bin/cmake -S tests -B $(1) --log-level=WARNING $(2)
@@ -36,7 +52,7 @@ define ctest
 	$(CHECKERS)/bin/ctest --test-dir $(1) --output-on-failure --no-tests=error
 endef
 
-test: stage $(CHECKERS)/ready
+test: stage $(CHECKERS)/ready languages
 	cargo test --locked
 	TENRILL_ISA=avx2 cargo test --locked --lib --test rewrites
 	TENRILL_ISA=portable cargo test --locked --lib --test rewrites
@@ -55,19 +71,22 @@ clients: stage
 	sh tests/clients/tfjs_node.sh '$(STAGE)' '$(TOOLS)/tfjs-node'
 	sh tests/clients/rust_crate.sh '$(STAGE)' '$(TOOLS)/rust-crate'
 
-lint: $(CHECKERS)/ready
+lint: $(CHECKERS)/ready languages
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
 	$(CHECKERS)/bin/clang-format --dry-run -Werror $(C_SOURCES)
-	$(CHECKERS)/bin/shellcheck .ci/run scripts/*.sh tests/*/*.sh
+	$(CHECKERS)/bin/shellcheck .ci/run scripts/*.sh tests/*/*.sh bindings/*/tests/*/*.sh
 	$(CHECKERS)/bin/ruff format --check
 	$(CHECKERS)/bin/ruff check
 	$(CHECKERS)/bin/mypy --strict --ignore-missing-imports --allow-untyped-calls --cache-dir target/mypy scripts benches
+	$(call in_bindings,lint,csharp ruby)
+	rubocop --config bindings/ruby/.rubocop.yml tests/models/*.rb
 
-format: $(CHECKERS)/ready
+format: $(CHECKERS)/ready languages
 	cargo fmt
 	$(CHECKERS)/bin/clang-format -i $(C_SOURCES)
 	$(CHECKERS)/bin/ruff format
+	$(call in_bindings,format,csharp ruby)
 
 # ONLY picks workloads or ops by name, with wildcards.
 bench: stage $(REFERENCE)/ready
@@ -77,22 +96,30 @@ bench-ops: stage $(REFERENCE)/ready
 	$(REFERENCE_PYTHON) tests/conformance/run_ops.py '$(STAGE)/lib/libtenrill.so' $(ONLY) --time small
 	$(REFERENCE_PYTHON) tests/conformance/run_ops.py '$(STAGE)/lib/libtenrill.so' $(ONLY) --time large
 
-# include/tenrill.h and docs/ops.md.
-generated:
+bench-bindings: stage languages
+	$(call in_bindings,bench,$(BINDINGS))
+
+# include/tenrill.h, docs/ops.md, and the bindings' per-op wrappers.
+generated: build
 	TENRILL_UPDATE=1 cargo test --locked --test project
+	python3 -m scripts.wrappers $(BUILD)/libtenrill.so
 
 signatures: $(REFERENCE)/ready
 	$(REFERENCE_PYTHON) scripts/update_signatures.py '$(REFERENCE)/c/lib/libtensorflow.so' >target/signatures.txt
 	mv target/signatures.txt src/op/signatures.txt
 
-models: $(REFERENCE)/ready
+models: stage $(REFERENCE)/ready languages
 	$(REFERENCE_PYTHON) scripts/make_models.py
+	TENRILL_LIBRARY='$(STAGE)/lib/libtenrill.so' ruby -Ibindings/ruby/lib tests/models/classifier.rb
 
 $(CHECKERS)/ready: scripts/tools.sh
 	sh scripts/tools.sh checkers '$(CHECKERS)'
 
 $(REFERENCE)/ready: scripts/tools.sh
 	sh scripts/tools.sh reference '$(REFERENCE)'
+
+languages:
+	sh scripts/languages.sh '$(LANGUAGES)'
 
 clean:
 	rm -rf target

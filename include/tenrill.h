@@ -1110,6 +1110,11 @@ struct TF_Operation *TF_FinishOperation(struct TF_OperationDescription *desc, st
 struct TF_Operation *TF_FinishOperationLocked(struct TF_OperationDescription *desc, struct TF_Status *status);
 
 /*
+ Deletes a description, and adds nothing.
+ */
+void TNR_AbortOperation(struct TF_OperationDescription *desc);
+
+/*
  Records a device, for export. Every operation runs on the CPU.
  */
 void TF_SetDevice(struct TF_OperationDescription *desc, const char *device);

@@ -1,5 +1,5 @@
 #!/bin/sh
-# install.sh BUILD PREFIX: installs the libraries in BUILD, the headers, and the pkg-config and CMake files.
+# install.sh BUILD PREFIX: installs the libraries and the program in BUILD, the headers, and the pkg-config and CMake files.
 set -eu
 build=$1 prefix=$2
 root=$(dirname "$0")/..
@@ -24,11 +24,12 @@ if [ ! -e "$prefix/include/tenrill.h" ]; then
   done
 fi
 
-mkdir -p "$lib/pkgconfig" "$lib/cmake/Tenrill" "$prefix/include"
+mkdir -p "$prefix/bin" "$lib/pkgconfig" "$lib/cmake/Tenrill" "$prefix/include"
 staging=$(mktemp -d "$lib/.tenrill.XXXXXX")
 trap 'rm -rf "$staging"' EXIT
 
 strip -o "$staging/libtenrill.so" "$build/libtenrill.so"
+strip -o "$staging/tenrill" "$build/tenrill"
 # The archive becomes one object in which only the API is global, so that it cannot clash with other Rust code.
 nm -D --defined-only "$build/libtenrill.so" | awk '$2 == "T" { sub(/@.*/, "", $3); print $3 }' >"$staging/exports"
 # shellcheck disable=SC2046
@@ -37,6 +38,7 @@ objcopy --keep-global-symbols="$staging/exports" --remove-section='.llvm*' --str
 ar rcs "$staging/libtenrill.a" "$staging/tenrill.o"
 # Renaming leaves running programs their old copy.
 mv "$staging/libtenrill.so" "$staging/libtenrill.a" "$lib"
+mv "$staging/tenrill" "$prefix/bin"
 for alias in $aliases; do ln -sf libtenrill.so "$lib/$alias"; done
 
 cp -R "$root/include/." "$root/bindings/c/include/." "$prefix/include"

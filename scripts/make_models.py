@@ -1,4 +1,4 @@
-"""Writes the small SavedModels of the demo and the C tests, with real Keras and TensorFlow. Run from the root."""
+"""Writes the small SavedModels and files of the demo and the tests, with Keras and TensorFlow. Run from the root."""
 
 import shutil
 import tempfile
@@ -79,12 +79,38 @@ def trespassers() -> None:
         (MODELS / name / "variables").rmdir()
 
 
+def training_folder() -> None:
+    """A MetaGraph and its checkpoint, as TensorFlow 1's Saver leaves them."""
+    with tf.Graph().as_default(), v1.Session() as session:
+        x = v1.placeholder(tf.float32, [None, 2], "x")
+        tf.matmul(x, v1.Variable([[2.0], [3.0]], name="w"), name="y")
+        session.run(v1.global_variables_initializer())
+        saver = v1.train.Saver(save_relative_paths=True)
+        saver.save(session, fresh(MODELS / "training") + "/model.ckpt", global_step=7)
+
+
+def program_inputs() -> None:
+    """Files for `tenrill run`, as NumPy and TensorFlow write them."""
+    folder, values = Path("tests/cli/inputs"), np.arange(1, 7).reshape(3, 2)
+    np.save(folder / "int64.npy", values)
+    np.save(folder / "fortran_big_endian.npy", np.asfortranarray(values.astype(">f8")))
+    np.save(folder / "huge.npy", np.float64([[1, 1e300]]))
+    np.save(folder / "words.npy", np.array(["a", "größe"]))
+    np.save(folder / "objects.npy", np.array(["a", None]), allow_pickle=True)
+    np.savez_compressed(folder / "named.npz", x=values.astype(np.float32), other=[1])
+    pixels = np.uint8([[[255, 0, 0, 255], [0, 255, 0, 255]], [[0, 0, 255, 255], [51, 51, 51, 255]]])
+    (folder / "rgba.png").write_bytes(tf.io.encode_png(pixels).numpy())
+    (folder / "grey.JPG").write_bytes(tf.io.encode_jpeg(np.full([8, 8, 1], 128, np.uint8)).numpy())
+
+
 def main() -> None:
     keras.utils.set_random_seed(1)
     exclusive_or()
     counter()
     vocabulary()
     trespassers()
+    training_folder()
+    program_inputs()
     for path in [*MODELS.glob("*/fingerprint.pb"), *Path("bindings").glob("**/fingerprint.pb")]:
         path.unlink()
 

@@ -32,6 +32,7 @@ pub enum Code {
 pub struct Error(Box<(Code, String)>);
 
 /// `error!(NotFound, "no op named {name}")`.
+#[macro_export]
 macro_rules! error {
     ($code:ident, $($message:tt)+) => {
         $crate::error::Error::new($crate::error::Code::$code, format!($($message)+))
@@ -39,11 +40,13 @@ macro_rules! error {
 }
 
 /// An `InvalidArgument` error.
+#[macro_export]
 macro_rules! invalid {
     ($($message:tt)+) => { error!(InvalidArgument, $($message)+) };
 }
 
 /// `Ok(())` if the condition holds, and otherwise an `InvalidArgument` error.
+#[macro_export]
 macro_rules! require {
     ($condition:expr, $($message:tt)+) => {
         match $condition {

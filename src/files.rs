@@ -32,10 +32,7 @@ impl FileAccess {
         let (whole, folder) = (std::path::absolute(&path)?, std::path::absolute(folder)?);
         match whole.strip_prefix(&folder) {
             Ok(rest) if rest.components().all(|part| part != Component::ParentDir) => Ok(path),
-            _ => Err(error!(
-                PermissionDenied,
-                "a model may not read {path:?}, outside its folder {folder:?}, while loading"
-            )),
+            _ => Err(error!(PermissionDenied, "the model may not read {path:?}, outside its folder {folder:?}")),
         }
     }
 
@@ -44,7 +41,7 @@ impl FileAccess {
         let path = path_from_bytes(name);
         match self {
             Self::Unrestricted => Ok(path),
-            Self::ReadUnder(_) => Err(error!(PermissionDenied, "a model may not write {path:?} while loading")),
+            Self::ReadUnder(_) => Err(error!(PermissionDenied, "the model may not write {path:?}")),
         }
     }
 }

@@ -39,6 +39,8 @@ pub mod plan;
 
 pub mod exec;
 
+pub mod dump;
+
 pub mod session;
 
 pub mod eager;

@@ -104,4 +104,17 @@ if(NOT REFERENCE)
   set_tests_properties(demo PROPERTIES PASS_REGULAR_EXPRESSION "13 -16.*: 0.000[0-9]* 1 1 0.000")
 
   add_test(NAME installation COMMAND sh "${ROOT}/tests/c/installation.sh" "${PREFIX}")
+
+  # Each binding has a Makefile with the same targets.
+  foreach(binding c csharp ruby)
+    foreach(target test samples test-dist)
+      add_test(NAME ${binding}_${target}
+               COMMAND make -C "${ROOT}/bindings/${binding}" ${target} "PREFIX=${PREFIX}" "CMAKE=${CMAKE_COMMAND}"
+                       "OUT=${CMAKE_BINARY_DIR}/bindings/${binding}" "DIST=${CMAKE_BINARY_DIR}/dist")
+      set_tests_properties(${binding}_${target} PROPERTIES TIMEOUT 600 RESOURCE_LOCK ${binding})
+    endforeach()
+  endforeach()
+  add_test(NAME debug_dump COMMAND sh "${ROOT}/tests/c/debug_dump.sh" "${PREFIX}" $<TARGET_FILE:demo> $<TARGET_FILE:eager_tape>)
+  add_test(NAME wrappers_are_current COMMAND python3 -m scripts.wrappers --check "${PREFIX}/lib/libtenrill.so"
+           WORKING_DIRECTORY "${ROOT}")
 endif()

@@ -23,7 +23,7 @@ struct Network {
 
 impl Network {
     fn node(&mut self, op: &str, inputs: &[Port], attrs: &[(&str, AttrValue)]) -> Port {
-        let mut description = Description::new(op, &format!("n{}", self.graph.nodes().len()));
+        let mut description = Description::new(op, &format!("n{}", self.graph.nodes().len()), None);
         if op == "Einsum" {
             description.add_input_list(inputs)
         } else {
@@ -34,7 +34,7 @@ impl Network {
     }
 
     fn sum(&mut self, terms: &[Port]) -> Port {
-        let mut description = Description::new("AddN", &format!("node{}", self.graph.nodes().len()));
+        let mut description = Description::new("AddN", &format!("node{}", self.graph.nodes().len()), None);
         description.add_input_list(terms);
         Port { node: description.finish(&mut self.graph).unwrap(), index: 0 }
     }

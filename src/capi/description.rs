@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_int, c_uchar, c_void};
 use std::sync::Arc;
 
 use super::attr_value::{constant, encoded, function_name, list, paired, shape, string};
-use super::boundary::{c_memory, c_slice, c_text, guard, report, required};
+use super::boundary::{c_memory, c_slice, c_text, delete, guard, report, required};
 use super::graph::TF_Graph;
 use super::naming::take_source;
 use super::operation::{TF_Operation, TF_Output};
@@ -131,6 +131,12 @@ pub extern "C" fn TF_FinishOperationLocked(
     status: Option<&mut TF_Status>,
 ) -> *mut TF_Operation {
     TF_FinishOperation(desc, status)
+}
+
+/// Deletes a description, and adds nothing.
+#[unsafe(no_mangle)]
+pub extern "C" fn TNR_AbortOperation(desc: Option<Box<TF_OperationDescription>>) {
+    delete(desc);
 }
 
 /// Records a device, for export. Every operation runs on the CPU.

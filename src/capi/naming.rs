@@ -31,7 +31,8 @@ pub unsafe extern "C" fn TNR_PushNameScope(
     status: Option<&mut TF_Status>,
 ) -> u64 {
     report(status, || {
-        let given = [name, default_name].into_iter().filter_map(|name| c_text(name, "").ok()).find(|name| name != "");
+        let given =
+            [name, default_name].into_iter().filter_map(|name| c_text(name, "").ok()).find(|name| !name.is_empty());
         Ok(push_scope(given.as_deref().unwrap_or("scope")))
     })
 }

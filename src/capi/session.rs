@@ -116,13 +116,13 @@ pub unsafe extern "C" fn TF_NewSession(
 #[inline]
 unsafe fn decode_run_options(buffer: Option<&TF_Buffer>) -> Result<RunOptions> {
     if buffer.is_none() {
-        return Ok(RunOptions::default());
+        return Ok(RunOptions::recorded());
     }
     let options: proto::RunOptions = proto::decode("RunOptions", TF_Buffer::bytes(buffer, "the RunOptions")?)?;
     Ok(RunOptions {
         timeout: timeout_from_millis(options.timeout_in_ms),
         trace: (options.trace_level > 0).then(Arc::default),
-        ..RunOptions::default()
+        ..RunOptions::recorded()
     })
 }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, ThreadId};
+use std::time::Instant;
 
 use foldhash::HashMap;
 use parking_lot::{Mutex, RwLock};
@@ -11,6 +12,7 @@ use super::cache::Cache;
 use super::prepared::Prepared;
 use super::tape::Recorders;
 use super::{Executor, ThreadSettings, Value, Values};
+use crate::dump::Dump;
 use crate::error::{Code, Error, Result};
 use crate::exec::{CPU, Trace};
 use crate::graph::{Function, Graph};
@@ -140,7 +142,11 @@ impl Context {
 
     pub(super) fn run_unrecorded(&self, prepared: &Prepared, inputs: &[Value]) -> Result<Values> {
         let trace = if self.is_observed.load(Ordering::Relaxed) { self.announce(prepared) } else { None };
+        let dumping = Dump::current().map(|dump| (dump, Instant::now()));
         let outputs = prepared.run(inputs, self.options.session.threads, trace);
+        if let (Some((dump, start)), Ok(outputs)) = (dumping, &outputs) {
+            dump.record_eager(prepared.op.name(), &mut outputs.iter().map(Arc::as_ref), start.elapsed());
+        }
         outputs.inspect_err(|error| self.note_failure(prepared, error))
     }
 

@@ -118,7 +118,7 @@ impl OneNode<Session> {
     fn run(&self, inputs: &[Value], trace: Option<Arc<Trace>>) -> Result<Values> {
         let request = Request { feeds: &self.inputs, fetches: &self.outputs, targets: &[self.node] };
         let (feeds, mut outputs) = (SmallVec::<[_; 8]>::from_iter(inputs.iter().map(Arc::as_ref)), Values::new());
-        let options = RunOptions { trace, ..RunOptions::default() };
+        let options = RunOptions { trace, ..RunOptions::recorded() };
         self.graph.run(request, &feeds, &options, |tensor| outputs.push(tensor.into())).map(|()| outputs)
     }
 }

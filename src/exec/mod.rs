@@ -4,7 +4,7 @@ mod trace;
 
 use std::time::{Duration, Instant};
 
-pub use self::trace::{CPU, CPU_FOR_C, Trace};
+pub use self::trace::{CPU, CPU_FOR_C, Trace, TracedStep};
 use crate::error::{Code, Error, Result};
 use crate::graph::at_node;
 use crate::op::{Inputs, Operand, RunContext};

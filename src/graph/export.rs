@@ -4,11 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::description::COLOCATION;
-use super::{Graph, Node, Port, SOURCE, TensorName};
+use super::{Graph, Library, Node, Port, SOURCE, TensorName};
 use crate::error::{Result, joined};
 use crate::op::AttrValue;
+use crate::proto::attr_value::Value;
 use crate::proto::node_def::AttrEntry;
-use crate::proto::{GraphDef, NodeDef};
+use crate::proto::{GraphDef, Message, NodeDef, TensorProto};
 
 /// One line a node, in the graph's order.
 impl fmt::Display for Graph {
@@ -27,12 +28,35 @@ impl Graph {
     }
 
     pub fn to_graph_def(&self) -> Result<GraphDef> {
-        Ok(GraphDef {
-            node: self.nodes.iter().map(|node| self.to_node_def(node)).collect::<Result<_>>()?,
-            library: Some(self.library.to_proto()),
+        Ok(self
+            .graph_def_of(self.nodes.iter().map(|node| self.to_node_def(node)).collect::<Result<_>>()?, &self.library))
+    }
+
+    /// For looking at, not for running: large constants keep their dtypes and shapes, and lose their elements.
+    pub fn to_graph_def_without_weights(&self) -> Result<GraphDef> {
+        const MOST_BYTES: usize = 1024;
+        let light = |node| {
+            let mut def = self.to_node_def(node)?;
+            for value in def.attr.iter_mut().filter_map(|entry| entry.value.as_mut()?.value.as_mut()) {
+                if let Value::Tensor(tensor) = value
+                    && tensor.encoded_len() > MOST_BYTES
+                {
+                    let (dtype, tensor_shape) = (tensor.dtype, tensor.tensor_shape.take());
+                    **tensor = TensorProto { dtype, tensor_shape, ..TensorProto::default() };
+                }
+            }
+            Ok(def)
+        };
+        Ok(self.graph_def_of(self.nodes.iter().map(light).collect::<Result<_>>()?, &self.library))
+    }
+
+    fn graph_def_of(&self, node: Vec<NodeDef>, library: &Library) -> GraphDef {
+        GraphDef {
+            node,
+            library: Some(library.to_proto()),
             versions: Some(self.versions.clone()),
             ..GraphDef::default()
-        })
+        }
     }
 
     /// Only the nodes and functions that `roots` need, in a form that means the same to TensorFlow.
@@ -49,8 +73,8 @@ impl Graph {
             self.to_node_def(&node)
         };
         let node = self.ancestors(roots, |_| false).into_iter().map(portable).collect::<Result<Vec<_>>>()?;
-        let library = Some(self.library.needed_by(&node)?.to_proto());
-        Ok(GraphDef { node, library, versions: Some(self.versions.clone()), ..GraphDef::default() })
+        let library = self.library.needed_by(&node)?;
+        Ok(self.graph_def_of(node, &library))
     }
 
     pub fn to_node_def(&self, node: &Node) -> Result<NodeDef> {

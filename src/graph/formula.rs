@@ -2,6 +2,8 @@
 
 use super::{Graph, Node, Port};
 use crate::error::{Result, joined};
+use crate::op::TensorAttr;
+use crate::tensor::{Tensor, element_count};
 
 /// A graph that shares its values has a formula of exponential length, so past this many ops it shows names.
 const MOST_OPS: usize = 10_000;
@@ -56,17 +58,26 @@ struct Speller<'a> {
 }
 
 impl Speller<'_> {
-    fn spell(&mut self, port: Port, depth: usize) -> (String, Binding) {
+    /// Looks past the ops that only pass a value on.
+    fn origin(&self, mut port: Port) -> Port {
+        for _ in 0..MOST_DEPTH {
+            let node = self.graph.node(port.node);
+            match (node.op.name(), node.inputs.get(port.index as usize)) {
+                ("Identity" | "IdentityN" | "ReadVariableOp", Some(&input)) => port = input,
+                _ => break,
+            }
+        }
+        port
+    }
+
+    fn spell(&mut self, named: Port, depth: usize) -> (String, Binding) {
+        let port = self.origin(named);
         let node = self.graph.node(port.node);
         let op = node.op.name();
-        let value = node.outputs[port.index as usize].value();
-        if let Some(value) = value.filter(|value| op == "Const" && !self.names_only && value.len() <= MOST_ELEMENTS) {
+        if let Some(value) = small_constant(node).filter(|_| !self.names_only) {
             let text = value.to_string();
             let binding = if text.starts_with('-') { Binding::Sign } else { Binding::Atom };
             return (text, binding);
-        }
-        if let ("ReadVariableOp", &[variable]) = (op, node.inputs.as_slice()) {
-            return (self.graph.tensor_name(variable).to_string(), Binding::Atom);
         }
         // A `Merge` may close a loop.
         if depth == 0 || self.ops_left == 0 || node.inputs.is_empty() || op == "Merge" {
@@ -79,7 +90,6 @@ impl Speller<'_> {
                 (text, _) => format!("({text})"),
             };
         match (op, operator(op)) {
-            ("Identity", _) => self.spell(node.inputs[0], depth - 1),
             ("Neg", _) => (format!("-{}", operand(0, &|inner| inner > Binding::Sign)), Binding::Sign),
             (_, Some((symbol, outer))) => {
                 let chains = matches!(outer, Binding::Sum | Binding::Product);
@@ -101,6 +111,11 @@ impl Speller<'_> {
         let selector = if node.outputs.len() > 1 { format!("[{output}]") } else { String::new() };
         format!("{}({}){selector}", snake_case(node.op.name()), joined(arguments, ", "))
     }
+}
+
+fn small_constant(node: &Node) -> Option<&Tensor> {
+    let constant: &TensorAttr = node.attrs.get("value").ok().filter(|_| node.op.name() == "Const")?;
+    (element_count(&constant.dtype_and_shape().ok()?.1).ok()? <= MOST_ELEMENTS).then(|| constant.value().ok())?
 }
 
 fn snake_case(op: &str) -> String {

@@ -18,6 +18,9 @@ pub struct Site {
 
 /// It is called on the thread of the run. An error ends the run.
 pub trait Watcher: Send + Sync {
+    /// A run that it watches in full is about to take its first step.
+    fn start(&self) {}
+
     /// May return a value, of the same dtype and shape, for the run to go on with. A variable's handle is shown as
     /// the variable's value, and cannot be replaced. `inputs` are given only to the watcher of a single output.
     fn see(&self, site: &Site, inputs: &[Tensor], value: Option<&Tensor>) -> Result<Option<Tensor>>;

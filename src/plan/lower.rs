@@ -26,7 +26,8 @@ pub fn lower(graph: &Graph, request: Request, feed_facts: Vec<Fact>, watches_all
         nodes: 0,
     };
     let feeds: Vec<_> = feed_facts.into_iter().map(|fact| lowering.values.add(fact, Presence::Certain)).collect();
-    let given = request.feeds.iter().copied().zip(feeds.iter().copied()).collect();
+    let given =
+        request.feeds.iter().zip(&feeds).map(|(&port, &feed)| (port, lowering.watched_feed(port, feed))).collect();
     let (results, _) = lowering.subgraph(graph, "", given, request.fetches, request.targets, &[])?;
     Ok(Program { values: lowering.values, feeds, root: Block { nodes: lowering.block, results } })
 }
@@ -226,7 +227,6 @@ impl Lowering<'_> {
         let values: ValueList = inputs.iter().map(|input| input.value).collect();
         let passed_on = || inputs[0].refers_to.map_or(node.outputs[0].dtype, DType::to_ref);
         let shown = if role == Role::Merge { ValueList::new() } else { values.clone() };
-        let is_plumbing = matches!(role, Role::Enter | Role::NextIteration) || is_loop_switch(graph, node);
         let outcome = match (role, next) {
             (Role::Merge, Some(next)) => self.loop_variable(&mut scope.loops[frame], node, frame, &inputs, next)?,
             (Role::Enter, _) => {
@@ -247,17 +247,36 @@ impl Lowering<'_> {
             _ => self.operation(origin, node, values)?,
         };
         scope.outcomes[id as usize] = outcome;
-        if !is_plumbing {
-            self.watch(scope, id, &shown);
+        let watch = |lowering: &mut Self, scope: &mut Scope| {
+            lowering.watch(scope, id, &shown);
+            Ok(())
+        };
+        // What a loop's `Switch` gives to the body is there only when the body runs.
+        if is_loop_switch(graph, node) {
+            self.within(scope, Place { frame, in_body: true }, watch)
+        } else {
+            watch(self, scope)
         }
-        Ok(())
+    }
+
+    fn watched_feed(&mut self, port: Port, feed: Value) -> Value {
+        if !self.watches_all || port.index == Port::CONTROL {
+            return feed;
+        }
+        let node = self.root.node(port.node);
+        let origin =
+            Origin { name: (*node.name).into(), source: node.source.clone(), gates: Vec::new(), is_required: true };
+        let site = Site { name: origin.name.clone(), op: node.op.clone(), output: Some(port.index) };
+        let (watch, dtype) = (Work::Watch(Box::new(Watch { site, watcher: None })), self.values[feed].fact.dtype);
+        self.push(origin, watch, [feed][..].into(), [dtype]).outputs[0].value
     }
 
     /// Passes a node's outputs through their watchers, if they have any.
     fn watch(&mut self, scope: &mut Scope, id: NodeId, inputs: &[Value]) {
         let (graph, node) = (scope.graph, scope.graph.node(id));
-        let of_outputs =
-            (0..node.outputs.len() as u32).map(|index| (Some(index), graph.watcher(Port { node: id, index })));
+        // The other output of a loop's `Switch` is watched at its `Exit`.
+        let of_outputs = (u32::from(is_loop_switch(graph, node))..node.outputs.len() as u32)
+            .map(|index| (Some(index), graph.watcher(Port { node: id, index })));
         let own = of_outputs.clone().filter(|site| site.1.is_some());
         let all = of_outputs.map(|site| site.0).chain(node.outputs.is_empty().then_some(None));
         let watches_all = self.watches_all;

@@ -5,6 +5,7 @@ use std::path::Path;
 use super::signature::{definitions, tensor_info, tensors};
 use super::{import, locate};
 use crate::error::Result;
+use crate::graph::Graph;
 use crate::op::Registry;
 use crate::proto::{MetaGraphDef, TensorInfo};
 use crate::tensor::{DType, PartialShape};
@@ -29,17 +30,17 @@ pub struct TensorListing {
 }
 
 pub fn list(folder: &Path, registry: &'static Registry) -> Result<Vec<MetaGraphListing>> {
-    Ok(locate::meta_graphs(folder)?.iter().map(|(_, meta)| list_meta_graph(meta, registry)).collect())
+    let listed = |(_, meta): &(_, MetaGraphDef)| list_meta_graph(meta, import(meta, registry).ok().as_ref());
+    Ok(locate::meta_graphs(folder)?.iter().map(listed).collect())
 }
 
-fn list_meta_graph(meta: &MetaGraphDef, registry: &'static Registry) -> MetaGraphListing {
-    // Signatures can be wrong about dtypes, so the graph has the last word, unless it has ops that are unknown here.
-    let graph = import(meta, registry).ok();
+/// Signatures can be wrong about dtypes, so `graph` has the last word, if it could be imported.
+pub fn list_meta_graph(meta: &MetaGraphDef, graph: Option<&Graph>) -> MetaGraphListing {
     let shape_of = |info: &TensorInfo| {
         info.tensor_shape.as_ref().and_then(|shape| PartialShape::from_proto(shape).ok()).unwrap_or_default()
     };
     let tensor = |(key, recorded): (String, TensorInfo)| {
-        let actual = graph.as_ref().and_then(|graph| tensor_info(graph, graph.port(&recorded.name).ok()?).ok());
+        let actual = graph.and_then(|graph| tensor_info(graph, graph.port(&recorded.name).ok()?).ok());
         let actual = actual.as_ref().unwrap_or(&recorded);
         let shape = shape_of(actual).merge(&shape_of(&recorded)).unwrap_or_else(|_| shape_of(actual));
         TensorListing { key, name: actual.name.clone(), dtype: DType(actual.dtype), shape }

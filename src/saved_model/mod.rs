@@ -14,7 +14,8 @@ use std::path::{Path, PathBuf};
 use bytes::Bytes;
 
 pub use self::export::Contents;
-pub use self::listing::{MetaGraphListing, SignatureListing, TensorListing, list};
+pub use self::listing::{MetaGraphListing, SignatureListing, TensorListing, list, list_meta_graph};
+pub use self::locate::meta_graphs;
 pub use self::save::save;
 pub use self::saver::{restore_checkpoint, save_checkpoint};
 pub use self::signature::{Keyed, Signature};
@@ -30,7 +31,7 @@ use crate::tensor::{TString, Tensor};
 use crate::training::INITIALIZER;
 
 const GRAPH_FILE: &str = "saved_model.pb";
-const VARIABLES: &str = "variables/variables";
+pub const VARIABLES: &str = "variables/variables";
 const MAIN_OP: &str = "saved_model_main_op";
 const INIT_OP: &str = "__saved_model_init_op";
 
@@ -90,7 +91,7 @@ pub fn load(
     tags: &[&str],
     graph: &SharedGraph,
     options: SessionOptions,
-    mut run: RunOptions,
+    run: RunOptions,
 ) -> Result<Loaded> {
     let (encoded, meta) = locate::meta_graph(folder, tags)?;
     // The graph is built apart, so that no other thread sees it half loaded.
@@ -99,15 +100,15 @@ pub fn load(
     let origin = Origin {
         tags: tags.iter().map(|&tag| tag.into()).collect(),
         signatures: Signature::all(&meta, &loading),
-        saver: saver(folder, &meta, &loading)?,
+        saver: if checkpoint::exists(&folder.join(VARIABLES)) { saver(&meta, &loading)? } else { None },
         initializer: init_op(&meta)?.map(|name| loading.require(TensorName::parse(name).node)).transpose()?,
         node_count: loading.nodes().len(),
         folder: std::path::absolute(folder.join("."))?,
         assets: assets(&meta, &loading)?,
     };
     let private = SharedGraph::new(loading.into());
-    let session = Session::new(private.clone(), options);
-    run.files = FileAccess::ReadUnder(folder.to_owned());
+    let session = Session::new(private.clone(), options).with_files(FileAccess::ReadUnder(folder.to_owned()));
+    let run = RunOptions { is_recorded: false, ..run };
     let restoring = origin
         .saver
         .map(|(filename, restore)| (Some((filename, folder.join(VARIABLES))), restore, "restoring the variables"));
@@ -127,10 +128,12 @@ pub fn load(
     let mut target = graph.write();
     require!(target.nodes().is_empty(), "a SavedModel must be loaded into an empty graph")?;
     std::mem::swap(&mut *target, &mut private.write());
-    Ok(Loaded { session: session.sharing_state(graph.clone()), meta_graph: encoded, origin })
+    let session = session.sharing_state(graph.clone()).with_files(FileAccess::Unrestricted);
+    Ok(Loaded { session, meta_graph: encoded, origin })
 }
 
-fn import(meta: &MetaGraphDef, registry: &'static Registry) -> Result<Graph> {
+/// The graph of a MetaGraph, with what Python recorded beside it.
+pub fn import(meta: &MetaGraphDef, registry: &'static Registry) -> Result<Graph> {
     let (mut graph, mut def) = (Graph::new(registry), proto::decode::<GraphDef>("GraphDef", &*meta.graph_def)?);
     python_objects::annotate(&mut def, meta)?;
     // Initializing the variables that are added later must not reset those that are restored.
@@ -142,7 +145,7 @@ fn path_tensor(path: &Path) -> Result<Tensor> {
     Tensor::scalar(TString::new(path.as_os_str().as_encoded_bytes()))
 }
 
-fn collection<'a>(meta: &'a MetaGraphDef, key: &str) -> Option<&'a Kind> {
+pub fn collection<'a>(meta: &'a MetaGraphDef, key: &str) -> Option<&'a Kind> {
     meta.collection_def.iter().find(|entry| entry.key == key)?.value.as_ref()?.kind.as_ref()
 }
 
@@ -162,12 +165,9 @@ fn assets(meta: &MetaGraphDef, graph: &Graph) -> Result<Vec<(Port, String)>> {
     Ok(assets)
 }
 
-/// The filename and the op that restore the variables, if the model has any saved.
-fn saver(folder: &Path, meta: &MetaGraphDef, graph: &Graph) -> Result<Option<(Port, NodeId)>> {
-    let saver = meta
-        .saver_def
-        .as_ref()
-        .filter(|saver| !saver.restore_op_name.is_empty() && checkpoint::exists(&folder.join(VARIABLES)));
+/// The filename and the op that restore the variables, if the model has a saver.
+pub fn saver(meta: &MetaGraphDef, graph: &Graph) -> Result<Option<(Port, NodeId)>> {
+    let saver = meta.saver_def.as_ref().filter(|saver| !saver.restore_op_name.is_empty());
     saver
         .map(|saver| {
             Ok((

@@ -79,35 +79,32 @@ impl Signature {
         found.ok_or_else(|| invalid!("signature '{}' has no {side} '{key}', only: [{}]", self.key, keys()))
     }
 
+    /// The values that the signature has for the inputs that are missing.
+    pub fn defaults(&self, is_missing: impl Fn(&str) -> bool) -> Result<Vec<(&str, Tensor)>> {
+        let wanted = self.def.defaults.iter().filter(|entry| is_missing(&entry.key));
+        wanted
+            .filter_map(|entry| Some(Tensor::from_proto(entry.value.as_ref()?).map(|value| (&*entry.key, value))))
+            .collect()
+    }
+
     /// Computes the outputs that `wanted` names. An input that is not given takes the signature's default, if any.
     pub fn run(&self, session: &Session, given: &[(&str, &Tensor)], wanted: &[&str]) -> Result<Vec<Tensor>> {
         let is_missing = |key: &str| given.iter().all(|input| input.0 != key);
-        let defaults = self.def.defaults.iter().filter(|entry| is_missing(&entry.key));
-        let defaults = defaults
-            .filter_map(|entry| Some(Tensor::from_proto(entry.value.as_ref()?).map(|value| (&*entry.key, value))));
-        let defaults = defaults.collect::<Result<Vec<_>>>()?;
+        let defaults = self.defaults(is_missing)?;
         let inputs = given.iter().copied().chain(defaults.iter().map(|(key, value)| (*key, value)));
         let feed = |(key, value)| Ok((self.port(&self.inputs, "input", key)?, value));
         let (feeds, values): (Vec<_>, Vec<_>) = inputs.map(feed).collect::<Result<_>>()?;
         let ports = wanted.iter().map(|key| self.port(&self.outputs, "output", key)).collect::<Result<Vec<_>>>()?;
-
-        // A session refuses to fetch what it is fed, but a signature may return an input.
-        let fetches = Vec::from_iter(ports.iter().copied().filter(|port| !feeds.contains(port)));
-        let request = Request { feeds: &feeds, fetches: &fetches, targets: &[] };
-        let fetched =
-            if fetches.is_empty() { Ok(Vec::new()) } else { session.fetch(request, &values, &RunOptions::default()) };
-        let unfed = Vec::from_iter(self.inputs.iter().filter(|input| !feeds.contains(&input.1)).map(|input| &input.0));
-        let mut fetched = match fetched {
-            Err(error) if !unfed.is_empty() => {
-                Err(error.within(format_args!("with no value for [{}]", joined(unfed, ", "))))
+        let request = Request { feeds: &feeds, fetches: &ports, targets: &[] };
+        session.fetch_even_feeds(request, &values, &RunOptions::recorded()).map_err(|error| {
+            let unfed =
+                Vec::from_iter(self.inputs.iter().filter(|input| !feeds.contains(&input.1)).map(|input| &input.0));
+            if unfed.is_empty() {
+                error
+            } else {
+                error.within(format_args!("with no value for [{}]", joined(unfed, ", ")))
             }
-            other => other,
-        }?
-        .into_iter();
-        let value = |port: &Port| {
-            feeds.iter().position(|feed| feed == port).map(|fed| values[fed].clone()).or_else(|| fetched.next())
-        };
-        Ok(ports.iter().filter_map(value).collect())
+        })
     }
 }
 

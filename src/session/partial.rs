@@ -71,7 +71,8 @@ impl PartialRun {
         if !outputs.is_empty() || !ready.is_empty() {
             let (given, values): (Vec<_>, Vec<_>) = known.iter().map(|(port, value)| (*port, value)).unzip();
             let request = Request { feeds: &given, fetches: &Vec::from_iter(outputs.iter().copied()), targets: &ready };
-            let results = session.fetch(request, &values, &RunOptions { is_partial: true, ..RunOptions::default() })?;
+            let results =
+                session.fetch(request, &values, &RunOptions { is_partial: true, ..RunOptions::recorded() })?;
             known.extend(outputs.into_iter().zip(results));
         }
         let done = Tensor::scalar(true)?;

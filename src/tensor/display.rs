@@ -21,15 +21,25 @@ impl Tensor {
         })
     }
 
-    fn write_nested(&self, start: usize, shape: &[usize], out: &mut Formatter) -> fmt::Result {
-        let Some((&count, inner)) = shape.split_first() else { return write!(out, "{}", self.element(start)) };
-        out.write_str("[")?;
-        for index in 0..count {
-            out.write_str(if index == 0 { "" } else { ", " })?;
-            self.write_nested(start + index * inner.iter().product::<usize>(), inner, out)?;
-        }
-        out.write_str("]")
+    /// Every element, as `element` writes the one at each index, in nested brackets on one line.
+    pub fn nested(&self, element: WriteElement) -> impl fmt::Display {
+        // A few bytes can spell an empty tensor with endless rows.
+        let has_many_rows =
+            self.is_empty() && self.shape().iter().take_while(|&&size| size > 0).product::<usize>() > 1 << 20;
+        fmt::from_fn(move |out| write_nested(0, if has_many_rows { &[0] } else { self.shape() }, element, out))
     }
+}
+
+type WriteElement<'a> = &'a dyn Fn(usize, &mut Formatter) -> fmt::Result;
+
+fn write_nested(start: usize, shape: &[usize], element: WriteElement, out: &mut Formatter) -> fmt::Result {
+    let Some((&count, inner)) = shape.split_first() else { return element(start, out) };
+    out.write_str("[")?;
+    for index in 0..count {
+        out.write_str(if index == 0 { "" } else { ", " })?;
+        write_nested(start + index * inner.iter().product::<usize>(), inner, element, out)?;
+    }
+    out.write_str("]")
 }
 
 fn write_quoted(bytes: &[u8], out: &mut Formatter) -> fmt::Result {
@@ -42,6 +52,6 @@ fn write_quoted(bytes: &[u8], out: &mut Formatter) -> fmt::Result {
 /// Every element, on one line: `[[1.0, 2.0], [3.0, 4.0]]`.
 impl fmt::Display for Tensor {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        self.write_nested(0, if self.is_empty() { &[0] } else { self.shape() }, out)
+        write!(out, "{}", self.nested(&|index, out| write!(out, "{}", self.element(index))))
     }
 }

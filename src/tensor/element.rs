@@ -88,6 +88,7 @@ impl PartialEq for Object {
 /// `with_dtype!(dtype, T in [floats, i32] => sum::<T>(tensor))`. The list holds element types and these groups:
 /// `floats` (f32, f64), `halves`, `complexes`, `signed`, `unsigned`, `integers`, `reals` (floats and integers)
 /// and `numbers` (reals and complexes).
+#[macro_export]
 macro_rules! with_dtype {
     ($dtype:expr, $T:ident in [$($kind:ident),+] => $body:expr) => {
         with_dtype!(@list [$($kind)+] [] $dtype, $T, $body)

@@ -24,6 +24,9 @@ for package in tenrill tensorflow; do
   grep -q -- '-ltenrill' "$prefix/lib/pkgconfig/$package.pc"
 done
 
+echo "The program runs."
+"$prefix/bin/tenrill" ops Neg | grep -q "has a gradient"
+
 echo "A real libtensorflow is left alone."
 mkdir "$scratch/lib"
 echo real >"$scratch/lib/libtensorflow.so.2"

@@ -1,11 +1,12 @@
 //! Tensors summarised for people: formatted, printed, or quoted by a failed assertion.
 
-use std::io::Write;
+use std::io::{Write, stderr, stdout};
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use super::each::owned;
 use super::printf::write_number;
 use crate::error::Result;
+use crate::log;
 use crate::op::{Inference, Kernel, NodeView, Op, Setup, kernel};
 use crate::ops::shapes::{passed_on, scalar, unknown};
 use crate::tensor::{DType, TString, Tensor};
@@ -111,8 +112,7 @@ fn print(setup: &Setup) -> Result<Kernel> {
     let (limit, printed): (i64, _) = (setup.attr("first_n")?, setup.node_state(|| Ok(AtomicI64::new(0)))?);
     kernel(move |inputs| {
         if limit < 0 || printed.fetch_add(1, Ordering::Relaxed) < limit {
-            // A closed stream is no reason to fail the run.
-            _ = writeln!(std::io::stderr(), "{message}{}", briefly(inputs.iter().skip(1), most, ""));
+            log::print(stderr(), format!("{message}{}\n", briefly(inputs.iter().skip(1), most, "")).as_bytes());
         }
         Ok(inputs.take(0))
     })
@@ -125,12 +125,11 @@ fn print_text(setup: &Setup) -> Result<Kernel> {
     kernel(move |inputs| {
         let text = inputs[0].to_scalar::<TString>("the input")?;
         let line = [text, end.as_slice()].concat();
-        // A closed stream is no reason to fail the run.
         match stream.as_str() {
-            _ if is_known && crate::log::tell_listeners(&String::from_utf8_lossy(&line)) => {}
-            "stdout" => _ = std::io::stdout().write_all(&line).and_then(|()| std::io::stdout().flush()),
-            "stderr" => _ = std::io::stderr().write_all(&line),
-            _ if is_known => crate::log::write(format_args!("{}", String::from_utf8_lossy(text))),
+            _ if is_known && log::tell_listeners(&String::from_utf8_lossy(&line)) => {}
+            "stdout" => log::print(stdout(), &line),
+            "stderr" => log::print(stderr(), &line),
+            _ if is_known => log::write(format_args!("{}", String::from_utf8_lossy(text))),
             name => {
                 let path = inputs.run.files.writable(name.as_bytes())?;
                 std::fs::File::options().append(true).create(true).open(path)?.write_all(&line)?;

@@ -61,6 +61,12 @@ TEST(names_from_other_calls_are_avoided) {
   CHECK_NAME(placeholder("as_given", TF_FLOAT, SCALAR), "as_given");
 }
 
+TEST(an_op_that_fails_or_is_aborted_takes_no_name) {
+  TNR_AbortOperation(TNR_NewOperation(graph, "NoOp", "step"));
+  CHECK(!TF_FinishOperation(TNR_NewOperation(graph, "Neg", "step"), NULL));
+  CHECK_NAME(no_op("step"), "step");
+}
+
 TEST(each_graph_has_its_own_numbers) {
   no_op("dense");
   TNR_SCOPE("dense");
@@ -101,6 +107,14 @@ TEST(only_the_outermost_op_takes_the_variables_name) {
   TNR_LET(wave, TNR_OP(B, "Sin", TNR_OP(B, "Neg", x)));
   CHECK_NAME(wave, "wave");
   CHECK_NAME(TF_OperationInput((TF_Input){wave.oper, 0}), "Neg");
+}
+
+/* The macros go through TNR_AddInputs and TNR_SetAttrs. */
+TEST(calls_for_all_inputs_and_attributes) {
+  TF_OperationDescription *description = TNR_NewOperation(graph, "Pack", NULL);
+  TNR_AddInputs(description, OUTPUTS(INT32S(1, 2, 3), INT32S(4, 5, 6)));
+  TNR_SetAttrs(description, "axis = 1");
+  CHECK_TEXT(shape_of(finish(description)), "3,2");
 }
 
 TEST(inputs_are_grouped_and_attributes_are_read) {

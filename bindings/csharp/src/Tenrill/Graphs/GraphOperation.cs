@@ -91,9 +91,7 @@ internal sealed class GraphOperation : Operation
         }
         catch
         {
-            // Only finishing deletes a description. A null input makes that add nothing.
-            Native.TF_AddControlInput(description, operation: 0);
-            Native.TF_FinishOperation(description, status: 0);
+            Native.TNR_AbortOperation(description);
             throw;
         }
         return graph.OperationAt(Native.TF_FinishOperation(description));

@@ -153,7 +153,7 @@ internal static unsafe partial class Native
     public static partial nint TF_FinishOperation(nint description, Status status = default);
 
     [LibraryImport(Library)]
-    public static partial nint TF_FinishOperation(nint description, nint status);
+    public static partial void TNR_AbortOperation(nint description);
 
     // Reading operations.
 

@@ -47,6 +47,8 @@ internal static class AttributeValue
         ("string", string text) => Item(type, Encoding.UTF8.GetBytes(text)),
         ("string", byte[] bytes) => Quoted(Convert.ToBase64String(bytes)),
         ("int", sbyte or byte or short or ushort or int or uint or long or ulong) => Quoted(value),
+        ("float", double number) when double.IsFinite(number) && !float.IsFinite((float)number) =>
+            throw new OverflowException($"{number} does not fit in a float."),
         ("float", float or double or int or long) => Quoted(value),
         ("bool", bool flag) => flag ? "true" : "false",
         ("type", DataType dataType) => $"{(int)dataType}",
