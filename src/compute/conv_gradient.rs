@@ -12,6 +12,7 @@ use super::number::Real;
 use super::pooling::Windows;
 use super::reduce::reduce;
 use super::window::Span;
+use super::winograd::Square;
 use crate::error::Result;
 use crate::pool;
 use crate::tensor::{Dims, Tensor};
@@ -62,7 +63,13 @@ pub struct TransposedFilter {
 
 impl TransposedFilter {
     /// `filter` is `[taps..., channels of a group, filters]` and not empty; `groups` divides the filters.
-    pub fn new<T: Real>(filter: &Tensor, strides: &[usize], dilations: &[usize], groups: usize) -> Result<Self> {
+    pub fn new<T: Real>(
+        filter: &Tensor,
+        strides: &[usize],
+        dilations: &[usize],
+        groups: usize,
+        square: Option<Square>,
+    ) -> Result<Self> {
         let (axes, steps) = (strides.len(), strides_of(filter.shape()));
         let (channels, filters) = (filter.shape()[axes], filter.shape()[axes + 1] / groups);
         let mut choices = vec![SmallVec::<[Phase; 3]>::new()];
@@ -78,7 +85,8 @@ impl TransposedFilter {
             let strides: Dims = backwards.chain([1, filters, steps[axes]]).collect();
             let shape = |end: &[usize]| phases.iter().map(|phase| phase.taps).chain(end.to_vec()).collect::<Dims>();
             let flipped = extract(filter, &shape(&[filters, groups, channels]), Layout { start, strides: &strides })?;
-            let packed = PackedFilter::new::<T>(&flipped.reshaped(&shape(&[filters, groups * channels]))?, groups)?;
+            let packed =
+                PackedFilter::new::<T>(&flipped.reshaped(&shape(&[filters, groups * channels]))?, groups, square)?;
             Ok((phases, packed))
         };
         Ok(Self { phases: choices.into_iter().map(pack).collect::<Result<_>>()?, groups })

@@ -25,3 +25,4 @@ pub mod special;
 pub mod testing;
 pub mod trigonometry;
 pub mod window;
+pub mod winograd;

@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 pub use self::pack::{Packed, Right};
 use self::tile::Strip;
-use super::epilogue::Target;
+use super::epilogue::{Epilogue, Target};
 use super::grid::Grid;
 use super::number::Real;
 use crate::error::Result;
@@ -103,6 +103,14 @@ pub unsafe fn multiply<T: Real>(left: &Left<T>, right: &Right<T>, target: &Targe
         // SAFETY: the tasks' parts of the output are disjoint.
         unsafe { multiply_block(left, right, target, stride, rows, panels) }
     })
+}
+
+/// Writes `left × right` to rows of `output` that are `stride` apart, on this thread alone.
+pub fn multiply_here<T: Real>(left: Matrix<T>, right: &Right<T>, output: &mut [T], stride: usize) -> Result<()> {
+    let target = Epilogue::NONE.target(output, right.columns, None)?;
+    assert!(target.holds(left.rows, right.columns, stride) && left.columns == right.depth);
+    // SAFETY: the block is all of the output, which is borrowed.
+    unsafe { multiply_block(&left.into(), right, &target, stride, 0..left.rows, 0..right.panels()) }
 }
 
 /// How a product is cut into tasks. Sums are never cut, so the result does not depend on it.

@@ -1,12 +1,13 @@
 //! The right operand of a product, as panels of columns.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use super::Matrix;
 use super::tile::{tile_rows, widest_panel};
 use crate::compute::number::Real;
 use crate::error::Result;
-use crate::pool::{self, Shared};
+use crate::pool;
 use crate::tensor::Tensor;
 
 /// Some columns of the right operand. Each row is whole vectors, of which the last may hold padding.
@@ -25,9 +26,9 @@ pub struct Right<'a, T> {
     row_stride: Option<usize>,
     lanes: usize,
     pub(super) depth: usize,
-    pub(super) columns: usize,
-    pub(super) panel_width: usize,
-    pub(super) tile_rows: usize,
+    pub columns: usize,
+    pub panel_width: usize,
+    pub tile_rows: usize,
     lifetime: PhantomData<&'a [T]>,
 }
 
@@ -56,8 +57,25 @@ impl<'a, T: Real> Right<'a, T> {
         (column_stride == 1 && inside && (rows <= Self::FEW_ROWS || depth * row_stride <= 4096)).then_some(right)
     }
 
-    pub(super) fn panels(&self) -> usize {
+    pub fn panels(&self) -> usize {
         self.columns.div_ceil(self.panel_width)
+    }
+
+    pub fn columns_of(&self, panel: usize) -> Range<usize> {
+        panel * self.panel_width..self.columns.min((panel + 1) * self.panel_width)
+    }
+
+    /// Some rows of one panel, as an operand of their own.
+    pub fn part(&self, rows: Range<usize>, panel: usize) -> Self {
+        assert!(rows.end <= self.depth && panel < self.panels());
+        let Panel { first, stride, columns } = self.panel(panel);
+        Self {
+            data: first.wrapping_add(rows.start * stride),
+            row_stride: Some(stride),
+            depth: rows.len(),
+            columns,
+            ..*self
+        }
     }
 
     pub(super) fn panel(&self, index: usize) -> Panel<T> {
@@ -85,10 +103,7 @@ impl Packed {
         /// Rows are packed in bands, so that a wide matrix is read in order and a transposed one in whole lines.
         const BAND: usize = 16;
         let (depth, columns) = (matrix.rows, matrix.columns);
-        let lanes = Right::<T>::new(&[], depth, columns, None).lanes;
-        let mut panels = Tensor::blank(T::DTYPE, &[depth, columns.next_multiple_of(lanes)])?;
-        let target = Shared(panels.values_mut::<T>().as_mut_ptr());
-        let layout = Right::<T> { data: target.get(), ..Right::new(&[], depth, columns, None) };
+        let (panels, layout) = Self::blank::<T>(depth, columns)?;
         pool::ranges(depth.div_ceil(BAND), BAND * columns, |bands| {
             for (band, index) in bands.flat_map(|band| (0..layout.panels()).map(move |index| (band, index))) {
                 let (panel, first_row) = (layout.panel(index), band * BAND);
@@ -102,6 +117,33 @@ impl Packed {
             }
         });
         Ok(Self { panels, depth, columns })
+    }
+
+    /// A matrix that `fill` writes panel by panel, given the columns, and the length of the panel's rows.
+    pub fn build<T: Real>(
+        depth: usize,
+        columns: usize,
+        fill: impl Fn(Range<usize>, usize, &mut [T]) + Sync,
+    ) -> Result<Self> {
+        let (panels, layout) = Self::blank::<T>(depth, columns)?;
+        pool::ranges(layout.panels(), depth * layout.panel_width, |indices| {
+            for index in indices {
+                let Panel { first, stride, .. } = layout.panel(index);
+                // SAFETY: each panel is its own part of the tensor.
+                fill(layout.columns_of(index), stride, unsafe {
+                    std::slice::from_raw_parts_mut(first.cast_mut(), depth * stride)
+                });
+            }
+        });
+        Ok(Self { panels, depth, columns })
+    }
+
+    /// The memory, and where each panel is to be written while that lives.
+    fn blank<'a, T: Real>(depth: usize, columns: usize) -> Result<(Tensor, Right<'a, T>)> {
+        let layout = Right::<T>::new(&[], depth, columns, None);
+        let mut panels = Tensor::blank(T::DTYPE, &[depth, columns.next_multiple_of(layout.lanes)])?;
+        let data = panels.values_mut::<T>().as_mut_ptr();
+        Ok((panels, Right { data, ..layout }))
     }
 
     pub fn view<T: Real>(&self) -> Right<'_, T> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::conv_gradient::convolution_gradient;
 use super::sliding::{Sliding, has_channels_last, spatial_axes};
-use crate::compute::conv::{PackedFilter, convolve};
+use crate::compute::conv::{PackedFilter, convolve, winograd_square};
 use crate::compute::copy::broadcast_to;
 use crate::compute::depthwise::convolve_depthwise;
 use crate::compute::epilogue::Epilogue;
@@ -127,7 +127,13 @@ impl Layer {
             let from_end = if sliding.channels_first { axes as isize + 1 } else { 1 };
             let channels = setup.shape(0).dim(-from_end).get().unwrap_or(filter.shape()[axes]);
             let groups = group_count(channels, filter.shape()[axes], filter.shape()[axes + 1]).ok()?;
-            Some(setup.resources.prepared(filter, &[groups], || PackedFilter::new::<T>(filter, groups)))
+            let square = setup.shape(0).to_dims().filter(|sizes| sizes.len() == axes + 2).and_then(|sizes| {
+                let spans =
+                    sliding.spans(&sizes[1 + usize::from(sliding.channels_first)..][..axes], &filter.shape()[..axes]);
+                winograd_square::<T>(filter.shape(), groups, sizes[0], &spans.ok()?, true)
+            });
+            let layout = [groups, square.map_or(0, |square| square as usize)];
+            Some(setup.resources.prepared(filter, &layout, || PackedFilter::new::<T>(filter, groups, square)))
         };
         let prepared = setup.constant(1).filter(|filter| filter.rank() == axes + 2).and_then(prepare).transpose()?;
         Ok(Self { epilogue: setup.take_epilogue(), prepared, ..layer })
@@ -154,7 +160,10 @@ impl Layer {
                 return sliding.restore_layout(per_channel::<T>(&input, &spans, filter, fused)?);
             }
             Some(packed) if packed.groups() == groups => packed,
-            _ => fresh.insert(PackedFilter::new::<T>(filter, groups)?),
+            _ => {
+                let square = winograd_square::<T>(filter.shape(), groups, input.shape()[0], &spans, false);
+                fresh.insert(PackedFilter::new::<T>(filter, groups, square)?)
+            }
         };
         sliding.restore_layout(convolve::<T>(&input, &spans, packed, fused)?)
     }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::conv::{group_count, repeat_channels, through_doubles};
 use super::sliding::{Sliding, spatial_axes};
+use crate::compute::conv::winograd_square;
 use crate::compute::conv_gradient::{
     TransposedFilter, depthwise_filter_gradient, depthwise_input_gradient, filter_gradient, is_narrow,
     narrow_input_gradient,
@@ -122,7 +123,9 @@ impl Transposed {
         let is_usable = |filter: &&Tensor| filter.rank() == strides.len() + 2 && !filter.is_empty();
         let prepare = |filter| {
             let layout = [strides.as_slice(), dilations].concat();
-            setup.resources.prepared(filter, &layout, || TransposedFilter::new::<T>(filter, strides, dilations, 1))
+            setup
+                .resources
+                .prepared(filter, &layout, || TransposedFilter::new::<T>(filter, strides, dilations, 1, None))
         };
         let prepared =
             setup.constant(1).filter(|_| !forward.is_depthwise).filter(is_usable).map(prepare).transpose()?;
@@ -150,8 +153,12 @@ impl Transposed {
                 let summed = reduce(&each.reshaped(&by_channel)?, &[false, true], T::zero(), T::plus)?;
                 summed.reshaped(&sizes.windows.input_shape())?
             }
-            None => TransposedFilter::new::<T>(filter, &sliding.strides, &sliding.dilations, sizes.groups)?
-                .apply::<T>(&sizes.gradient, &sizes.windows)?,
+            None => {
+                let (windows, groups) = (&sizes.windows, sizes.groups);
+                let square = winograd_square::<T>(filter.shape(), groups, windows.batch, windows.spans(), false);
+                TransposedFilter::new::<T>(filter, &sliding.strides, &sliding.dilations, groups, square)?
+                    .apply::<T>(&sizes.gradient, windows)?
+            }
         })
     }
 }
