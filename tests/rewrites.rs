@@ -2,11 +2,11 @@
 
 use proptest::collection::vec;
 use proptest::prelude::*;
-use tenrill::graph::{Description, Graph, Port};
+use tenrill::graph::{Description, Graph, Outline, Port};
 use tenrill::op::AttrValue;
 use tenrill::plan::Rewrites;
 use tenrill::session::{Request, RunOptions, Session, SessionOptions, SharedGraph};
-use tenrill::tensor::{DType, Tensor};
+use tenrill::tensor::{DType, PartialShape, Tensor};
 
 fn noise(shape: &[usize], seed: usize) -> Tensor {
     let value = |index: usize| {
@@ -24,7 +24,7 @@ struct Network {
 impl Network {
     fn node(&mut self, op: &str, inputs: &[Port], attrs: &[(&str, AttrValue)]) -> Port {
         let mut description = Description::new(op, &format!("n{}", self.graph.nodes().len()), None);
-        if op == "Einsum" {
+        if op == "Einsum" || op == "StatelessWhile" {
             description.add_input_list(inputs)
         } else {
             inputs.iter().for_each(|&port| description.add_input(port))
@@ -129,38 +129,117 @@ impl Network {
                 );
                 self.node(["BiasAdd", "AddV2"][choice % 2], &[product, bias], &[])
             }
+            18 => {
+                let mean = self.with("Mean", x, Tensor::vector(&[-1]).unwrap(), &[("keep_dims", true.into())]);
+                let centred = self.node("Sub", &[x, mean], &[]);
+                let squares = self.node("Square", &[centred], &[]);
+                let spread = self.with(["Sum", "Max", "Mean"][choice % 3], squares, Tensor::scalar(3).unwrap(), &[]);
+                let spread = self.with("ExpandDims", spread, Tensor::scalar(3).unwrap(), &[]);
+                let (gate, flat) = (self.node("Tanh", &[spread], &[]), self.node("Softmax", &[centred], &[]));
+                self.node("Mul", &[gate, flat], &[])
+            }
+            19 => {
+                let shape = self.node("Shape", &[x], &[]);
+                let uniform = self.with("Fill", shape, noise(&[], choice), &[]);
+                self.node("Mul", &[uniform, x], &[])
+            }
             _ => self.node(["Relu", "Relu6", "Sigmoid", "Tanh", "Neg", "Identity"][choice % 6], &[x], &[]),
         };
         self.values.push(result);
     }
 }
 
+/// The fetches' values under all rewrites, on one thread and on all, are the same, and close to those without fusion.
+fn compare(sessions: &[Session; 3], request: Request, feed: &Tensor) -> Result<(), TestCaseError> {
+    let [fused, alone, plain] =
+        sessions.each_ref().map(|session| session.fetch(request, &[feed], &RunOptions::default()).unwrap());
+    prop_assert_eq!(&fused, &alone);
+    for (fused, plain) in fused.iter().zip(&plain) {
+        prop_assert_eq!(fused.shape(), plain.shape());
+        let largest = plain.values::<f32>().iter().fold(1.0, |largest, value| value.abs().max(largest));
+        let error = (&fused.array::<f32>() - &plain.array::<f32>()).fold(0.0, |error, value| value.abs().max(error));
+        prop_assert!(error <= 1e-3 * largest, "error {error} against values up to {largest}");
+    }
+    Ok(())
+}
+
+impl Network {
+    fn with_input(dtype: DType, sizes: &[i64]) -> (Self, Port) {
+        let mut network = Self { graph: Graph::new(tenrill::ops::registry()), values: Vec::new() };
+        let shape = PartialShape::from_sizes(sizes).unwrap();
+        let input = network.node("Placeholder", &[], &[("dtype", dtype.into()), ("shape", shape.into())]);
+        network.values.push(input);
+        (network, input)
+    }
+
+    fn into_sessions(self) -> [Session; 3] {
+        let graph = SharedGraph::new(self.graph.into());
+        let session =
+            |(rewrites, threads)| Session::new(graph.clone(), SessionOptions { rewrites, threads, timeout: None });
+        [(Rewrites::All, 0), (Rewrites::All, 1), (Rewrites::NoFusion, 1)].map(session)
+    }
+
+    /// The last state of a simple recurrent layer, which takes the steps from `first` on.
+    fn recurrent(&mut self, sequence: Port, first: i32, [steps, rows, depth, units]: [usize; 4]) -> Port {
+        let list = self.with("TensorListFromTensor", sequence, Tensor::scalar(-1).unwrap(), &[]);
+        let inputs = [self.constant(Tensor::scalar(first).unwrap()), self.constant(noise(&[rows, units], 1)), list];
+        let [(mut test, tested), (mut body, variables)] = [(); 2].map(|()| {
+            let mut graph = self.graph.sibling();
+            let arguments = inputs
+                .map(|input| graph.add_placeholder("v", self.graph.fact(input).unwrap().without_value()).unwrap());
+            (Self { graph, values: Vec::new() }, arguments)
+        });
+        let goes_on = test.with("Less", tested[0], Tensor::scalar(steps as i32).unwrap(), &[]);
+        let ([index, state, list], any_shape) = (variables, body.constant(Tensor::scalar(-1).unwrap()));
+        let step = body.node("TensorListGetItem", &[list, index, any_shape], &[("element_dtype", DType::F32.into())]);
+        let terms = [
+            body.with("MatMul", step, noise(&[depth, units], 2), &[]),
+            body.with("MatMul", state, noise(&[units; 2], 3), &[]),
+        ];
+        let sum = body.node("AddV2", &terms, &[]);
+        let biased = body.with("BiasAdd", sum, noise(&[units], 4), &[]);
+        let damped = body.with("Mul", biased, Tensor::scalar(0.1f32).unwrap(), &[]);
+        let next =
+            [body.with("AddV2", index, Tensor::scalar(1).unwrap(), &[]), body.node("Tanh", &[damped], &[]), list];
+        let functions = [("cond", &test, &tested, &[goes_on][..]), ("body", &body, &variables, &next)].map(
+            |(name, inner, arguments, results)| {
+                let function = inner.graph.to_function(name, Outline { arguments, results, effects: &[] }).unwrap();
+                self.graph.add_function(&function, None).unwrap();
+                (name, function.reference().into())
+            },
+        );
+        Port { index: 1, ..self.node("StatelessWhile", &inputs, &functions) }
+    }
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig::with_cases(300))]
+    #![proptest_config(ProptestConfig::with_cases(200))]
 
     #[test]
-    fn fusion_changes_only_rounding(layers in vec((0..22usize, 0..1000usize), 1..14), also_fetched in 1..30usize) {
-        let mut network = Network { graph: Graph::new(tenrill::ops::registry()), values: Vec::new() };
-        let shape = tenrill::tensor::PartialShape::from_sizes(&[-1, 5, 7, 3]).unwrap();
-        let input = network.node("Placeholder", &[], &[("dtype", DType::F32.into()), ("shape", shape.into())]);
-        network.values.push(input);
+    fn fusion_changes_only_rounding(layers in vec((0..24usize, 0..1000usize), 1..14), also_fetched in 1..30usize, large in 315..330usize) {
+        let (mut network, input) = Network::with_input(DType::F32, &[-1, 5, 7, 3]);
         layers.into_iter().for_each(|(kind, choice)| network.grow(kind, choice));
         let fetches: Vec<_> = network.values.last().into_iter().chain(network.values.get(also_fetched)).copied().collect();
-
-        let graph = SharedGraph::new(network.graph.into());
-        let session = |rewrites, threads| Session::new(graph.clone(), SessionOptions { rewrites, threads, timeout: None });
-        let sessions = [session(Rewrites::All, 0), session(Rewrites::All, 1), session(Rewrites::NoFusion, 1)];
-        // The last batch sizes get the plan that knows only the rank.
-        for batch in (0..10).chain([40]) {
-            let (request, feed) = (Request { feeds: &[input], fetches: &fetches, targets: &[] }, noise(&[batch, 5, 7, 3], batch));
-            let [fused, alone, plain] = sessions.each_ref().map(|session| session.fetch(request, &[&feed], &RunOptions::default()).unwrap());
-            prop_assert_eq!(&fused, &alone);
-            for (fused, plain) in fused.iter().zip(&plain) {
-                prop_assert_eq!(fused.shape(), plain.shape());
-                let largest = plain.values::<f32>().iter().fold(1.0, |largest, value| value.abs().max(largest));
-                let error = (&fused.array::<f32>() - &plain.array::<f32>()).fold(0.0, |error, value| value.abs().max(error));
-                prop_assert!(error <= 1e-3 * largest, "error {error} against values up to {largest}");
-            }
+        let (sessions, request) = (network.into_sessions(), Request { feeds: &[input], fetches: &fetches, targets: &[] });
+        // The first batch is large enough to be run by rows, and the last ones get the plan that knows only the rank.
+        for batch in [large].into_iter().chain(0..10).chain([40]) {
+            compare(&sessions, request, &noise(&[batch, 5, 7, 3], batch))?;
         }
+    }
+
+    #[test]
+    fn a_recurrent_layers_input_products_can_leave_its_loop(sizes in [1..9usize, 1..20usize, 1..20usize, 1..150usize], first in 0..3i32) {
+        let (mut network, input) = Network::with_input(DType::F32, &[-1; 3]);
+        let state = network.recurrent(input, first, sizes);
+        compare(&network.into_sessions(), Request { feeds: &[input], fetches: &[state], targets: &[] }, &noise(&sizes[..3], 0))?;
+    }
+
+    #[test]
+    fn a_resize_can_read_integers(size in [1..12i32, 1..12i32], method in 0..3usize) {
+        let (mut network, input) = Network::with_input(DType::U8, &[-1; 4]);
+        let floats = network.node("Cast", &[input], &[("DstT", DType::F32.into())]);
+        let resized = network.with(["ResizeBilinear", "ResizeBicubic", "ResizeArea"][method], floats, Tensor::vector(&size).unwrap(), &[]);
+        let pixels = Tensor::collect(&[2, 5, 7, 3], (0..).map(|index: usize| (index * 37) as u8)).unwrap();
+        compare(&network.into_sessions(), Request { feeds: &[input], fetches: &[resized], targets: &[] }, &pixels)?;
     }
 }

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::conv::{PackedFilter, convolve};
+use super::conv::{PackedFilter, convolve, winograd_square};
 use super::copy::{Layout, copy_region, extract, pad};
 use super::epilogue::Epilogue;
 use super::gemm::{Left, Matrix, Packed, multiply};
@@ -12,7 +12,7 @@ use super::number::Real;
 use super::pooling::Windows;
 use super::reduce::reduce;
 use super::window::Span;
-use super::winograd::Square;
+use super::winograd::{self, Square};
 use crate::error::Result;
 use crate::pool;
 use crate::tensor::{Dims, Tensor};
@@ -168,6 +168,11 @@ pub fn narrow_input_gradient<T: Real>(gradient: &Tensor, filter: &Tensor, window
 pub fn filter_gradient<T: Real>(input: &Tensor, gradient: &Tensor, spans: &[Span], shape: &[usize]) -> Result<Tensor> {
     let (channels, filters) = (shape[spans.len()], shape[spans.len() + 1]);
     let groups = input.shape()[spans.len() + 1] / channels;
+    if winograd_square::<T>(shape, groups, input.shape()[0], spans, false) == Some(Square::Four)
+        && let Some(result) = winograd::filter_gradient(input, gradient, [spans[0], spans[1]])?
+    {
+        return Ok(result);
+    }
     let margins: SmallVec<[_; 5]> =
         [[0, 0]].into_iter().chain(spans.iter().map(Span::margins)).chain([[0, 0]]).collect();
     let input = pad(input, &margins, &Tensor::scalar(T::zero())?)?;
@@ -230,4 +235,33 @@ pub fn depthwise_filter_gradient<T: Real>(input: &[T], gradient: &[T], windows: 
         });
     });
     reduce(&sums, &[true, false], T::zero(), T::plus)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::compute::testing::small_integers;
+    use crate::compute::window::Padding;
+
+    proptest! {
+        #![proptest_config(ProptestConfig::with_cases(40))]
+
+        /// Doubles always take the direct form.
+        #[test]
+        fn winograds_filter_gradient_is_close_to_the_direct_one(
+            sizes in [3..20usize, 3..20usize], margins in [0..3usize, 0..3usize], channels in 1..50usize, filters in 1..90usize,
+        ) {
+            let spans = sizes.map(|size| Span::new(size, 3, 1, 1, Padding::Explicit(margins)).unwrap());
+            let shapes = [[3, sizes[0], sizes[1], channels], [3, spans[0].output, spans[1].output, filters]];
+            let [input, gradient] = shapes.map(|shape| small_integers::<f64>(&shape));
+            let expected = filter_gradient::<f64>(&input, &gradient, &spans, &[3, 3, channels, filters]).unwrap();
+            let [input, gradient] = shapes.map(|shape| small_integers::<f32>(&shape));
+            let result = pool::scope(0, || winograd::filter_gradient(&input, &gradient, spans)).unwrap().unwrap();
+            let largest = expected.array::<f64>().fold(1.0f64, |largest, sum| largest.max(sum.abs()));
+            let errors = result.array::<f32>().mapv(f64::from) - expected.array::<f64>();
+            prop_assert!(errors.iter().all(|error| error.abs() <= 2e-5 * largest));
+        }
+    }
 }

@@ -63,6 +63,11 @@ fn fold_rows<T: Element + Copy>(
 ) {
     let segments = length.div_ceil(ROW_SEGMENT);
     pool::rows(out, 1, length.min(ROW_SEGMENT), |first, out| {
+        match length {
+            2 => return fold_short_rows::<T, 2>(&values[first * 2..], out, combine),
+            3 => return fold_short_rows::<T, 3>(&values[first * 3..], out, combine),
+            _ => {}
+        }
         let (mut row, mut start) = (first / segments * length, first % segments * ROW_SEGMENT);
         vectorized!(_ => for out in out {
             let end = length.min(start + ROW_SEGMENT);
@@ -70,6 +75,13 @@ fn fold_rows<T: Element + Copy>(
             (row, start) = if end == length { (row + length, 0) } else { (row, end) };
         });
     });
+}
+
+/// Pairs, and the coordinates of points.
+fn fold_short_rows<T: Copy, const N: usize>(values: &[T], out: &mut [T], combine: impl Fn(T, T) -> T) {
+    for (out, row) in out.iter_mut().zip(values.as_chunks::<N>().0) {
+        *out = row[1..].iter().fold(row[0], |total, &value| combine(total, value));
+    }
 }
 
 fn fold_columns<T: Element + Copy>(

@@ -1,5 +1,6 @@
 //! Runs a plan on the caller's thread. Kernels share their own work with the pool.
 
+mod tiles;
 mod trace;
 
 use std::time::{Duration, Instant};
@@ -217,6 +218,11 @@ impl Executor<'_> {
                 )?;
                 self.store(&step.outputs);
             }
+            Action::Tiled(tiled) => {
+                self.stage(&step.inputs)?;
+                tiles::run(&tiled.0, &tiled.1, self.staged, self.run)?;
+                self.store(&step.outputs);
+            }
             Action::Loop(repeated) => {
                 self.stage(&step.inputs)?;
                 self.repeat(repeated)?;
@@ -253,7 +259,7 @@ fn dead_value() -> Error {
 /// Names the step's node in an error, unless a nested step has done so.
 #[cold]
 fn locate(error: Error, step: &Step) -> Error {
-    let nests = matches!(step.action, Action::Branch { .. } | Action::Loop(_));
+    let nests = matches!(step.action, Action::Branch { .. } | Action::Loop(_) | Action::Tiled(_));
     if nests && error.message().starts_with("node '") {
         error
     } else {

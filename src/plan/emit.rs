@@ -20,32 +20,17 @@ pub fn emit(
     frozen: Vec<(Arc<Variable>, u64)>,
     revision: Revision,
 ) -> Result<Plan> {
-    let Program { values, feeds, root } = program;
-    let mut emitter = Emitter {
-        values: &values,
-        resources,
-        places: HashMap::default(),
-        constants: Vec::new(),
-        slots: 0,
-        unsupported: BTreeMap::new(),
-    };
-    let mut read = HashSet::default();
-    root.visit_uses(&mut |value| _ = read.insert(value));
-    let feed_slots = feeds.iter().map(|&feed| read.contains(&feed).then(|| emitter.slot(feed))).collect();
-    let root = emitter.sequence(root, &feeds, Releases::Promptly)?;
-    if !emitter.unsupported.is_empty() {
-        let listed = emitter.unsupported.iter().map(|((op, reason), node)| format!("{op} ({reason}; node '{node}')"));
+    let (Program { values, feeds, root }, mut unsupported) = (program, BTreeMap::new());
+    let plan = Emitter::plan(&values, resources, &mut unsupported, &feeds, root)?;
+    if !unsupported.is_empty() {
+        let listed = unsupported.iter().map(|((op, reason), node)| format!("{op} ({reason}; node '{node}')"));
         return Err(error!(Unimplemented, "this run needs ops that Tenrill cannot run: {}", joined(listed, ", ")));
     }
-    Ok(Plan {
-        root,
-        constants: emitter.constants,
-        slot_count: emitter.slots as usize,
-        feeds: feed_slots,
-        frozen,
-        revision,
-    })
+    Ok(Plan { frozen, revision, ..plan })
 }
+
+/// For each op and reason, the first node that cannot run.
+type Unsupported = BTreeMap<(String, String), Arc<str>>;
 
 struct Emitter<'a> {
     values: &'a Values,
@@ -53,8 +38,7 @@ struct Emitter<'a> {
     places: HashMap<Value, Operand>,
     constants: Vec<Tensor>,
     slots: u32,
-    /// For each op and reason, the first node that cannot run.
-    unsupported: BTreeMap<(String, String), Arc<str>>,
+    unsupported: &'a mut Unsupported,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -65,6 +49,32 @@ enum Releases {
 }
 
 impl Emitter<'_> {
+    fn plan(
+        values: &Values,
+        resources: &Resources,
+        unsupported: &mut Unsupported,
+        feeds: &[Value],
+        root: Block,
+    ) -> Result<Plan> {
+        let mut emitter =
+            Emitter { values, resources, places: HashMap::default(), constants: Vec::new(), slots: 0, unsupported };
+        let mut read = HashSet::default();
+        root.visit_uses(&mut |value| _ = read.insert(value));
+        read.retain(|&value| values.constant(value).is_none());
+        let feed_slots = feeds.iter().map(|&feed| read.contains(&feed).then(|| emitter.slot(feed))).collect();
+        let owned = Vec::from_iter(feeds.iter().copied().filter(|feed| read.contains(feed)));
+        let root = emitter.sequence(root, &owned, Releases::Promptly)?;
+        let (frozen, revision) = Default::default();
+        Ok(Plan {
+            root,
+            constants: emitter.constants,
+            slot_count: emitter.slots as usize,
+            feeds: feed_slots,
+            frozen,
+            revision,
+        })
+    }
+
     fn place(&mut self, value: Value) -> Operand {
         *self.places.entry(value).or_insert_with(|| match self.values.constant(value) {
             Some(constant) => {
@@ -142,6 +152,10 @@ impl Emitter<'_> {
             }
             Work::Formula(program) => Action::Kernel(program_kernel(*program)?),
             Work::Watch(watch) => Action::Kernel(watch.into_kernel()),
+            Work::Tiled(tiled) => {
+                let plan = Self::plan(values, self.resources, self.unsupported, &node.inputs, tiled.0)?;
+                Action::Tiled(Box::new((plan, tiled.1)))
+            }
             Work::Switch => Action::Switch,
             Work::Merge => Action::Merge,
             Work::Branch { blocks, by_index } => {

@@ -112,7 +112,9 @@ impl Chain {
         }
         self.bounds.is_none().then_some(())?;
         let other = node.inputs.get(usize::from(is_first)).copied();
-        let per_column = || self.per_column(values.constant(other?)?, shape).filter(|_| self.residual.is_none());
+        // A term may be added before a residual as well as after it, but a factor would have to scale both.
+        let may_follow = self.residual.is_none() || (!self.takes_terms && call.op_type.name() != "Mul");
+        let per_column = || self.per_column(values.constant(other?)?, shape).filter(|_| may_follow);
         let is_bias = || {
             let bias = &values[node.inputs[1]].fact.shape;
             is_first

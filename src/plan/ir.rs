@@ -9,10 +9,12 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
+use super::steps::Tiling;
 use crate::compute::elementwise;
 use crate::compute::epilogue::Epilogue;
+use crate::error::Result;
 use crate::graph::Name;
-use crate::op::{Attrs, DTypes, Fact, NodeView, Op, OpType, Watch};
+use crate::op::{Attrs, DTypes, Fact, NodeView, Op, OpType, Registry, Watch};
 use crate::tensor::{Dims, Tensor};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -134,6 +136,8 @@ pub enum Work {
     Fused(Call, Box<Epilogue>, Option<Dims>),
     Formula(Box<elementwise::Program>),
     Watch(Box<Watch>),
+    /// Runs the block on each few rows. It reads only the node's inputs and constants, and no pass looks into it.
+    Tiled(Box<(Block, Tiling)>),
     /// Gives its first input to one of two outputs, and leaves the other dead.
     Switch,
     /// Gives the first input that is not dead, and its index.
@@ -154,6 +158,30 @@ pub enum Work {
 impl Node {
     pub fn call(&self) -> Option<&Call> {
         if let Work::Call(call) = &self.work { Some(call) } else { None }
+    }
+
+    /// A node with no gates that errors report as this one.
+    pub fn with_work(&self, work: Work, inputs: ValueList, outputs: ValueList) -> Self {
+        let (name, source) = (self.name.clone(), self.source.clone());
+        Self { name, source, work, inputs, outputs, gates: Vec::new(), token: None, is_required: self.is_required }
+    }
+
+    /// As [`Self::with_work`], for an op that takes no lists. The inputs imply their types.
+    pub fn calling(
+        &self,
+        registry: &Registry,
+        values: &Values,
+        op: &str,
+        inputs: &[Value],
+        output: Value,
+        mut attrs: Attrs,
+    ) -> Result<Self> {
+        let op_type = registry.get(op)?.clone();
+        for (argument, &input) in op_type.signature.inputs.iter().zip(inputs) {
+            op_type.signature.infer_attrs(argument, [values[input].fact.dtype].into_iter(), &mut attrs)?;
+        }
+        op_type.signature.complete(&mut attrs)?;
+        Ok(self.with_work(Work::Call(Call { op_type, attrs: Arc::new(attrs) }), inputs.into(), [output][..].into()))
     }
 
     /// The name of the op that a plain call runs, or else the empty string.

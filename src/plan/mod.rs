@@ -6,14 +6,17 @@ mod freeze;
 mod fuse_elementwise;
 mod fuse_epilogue;
 mod fuse_padding;
+mod hoist_products;
 mod ir;
 mod lower;
 mod prune;
 mod simplify;
 mod sink_broadcasts;
+mod skip_casts;
 mod steps;
+mod tile_rows;
 
-pub use self::steps::{Action, Loop, Plan, Sequence, Step, selected_block};
+pub use self::steps::{Action, Cut, Loop, Plan, Sequence, Step, Tiling, selected_block};
 use crate::error::Result;
 use crate::graph::{Graph, NodeId, Port};
 use crate::op::Fact;
@@ -60,13 +63,17 @@ pub fn compile(
         }
         if rewrites == Rewrites::All {
             expand_batch_norm::expand(&mut program, graph.registry)?;
-            if sink_broadcasts::sink(&mut program, graph.registry)? {
+            if sink_broadcasts::sink(&mut program, graph.registry)?
+                | hoist_products::hoist(&mut program, graph.registry)?
+            {
                 prune::prune(&mut program);
             }
+            program.rewrite_blocks(skip_casts::skip);
             program.rewrite_blocks(fuse_padding::fuse);
             program.rewrite_blocks(fuse_epilogue::fuse_steps);
             program.rewrite_blocks(fuse_elementwise::fuse);
             program.rewrite_blocks(fuse_epilogue::fuse_activations);
+            tile_rows::tile(&mut program, graph.registry)?;
         }
         emit::emit(program, resources, frozen.into_versions(), graph.revision())
     })

@@ -1,11 +1,9 @@
 //! Lets element-wise ops read what is about to be broadcast, and not the copies. The gradient of a sum or a mean
 //! starts with such a broadcast; what follows it then works on the small tensor for as long as it can.
 
-use std::sync::Arc;
-
 use foldhash::HashMap;
 
-use super::ir::{Call, Node, Program, Value, ValueList, Values, Work};
+use super::ir::{Node, Program, Value, ValueList, Values};
 use crate::error::Result;
 use crate::op::{Attrs, Fact, Registry};
 use crate::tensor::{DType, PartialShape, Tensor};
@@ -36,6 +34,9 @@ impl Sinker<'_> {
     }
 
     fn visit(&mut self, node: Node) -> Result<()> {
+        if node.op_name() == "AddN" || node.call().is_some_and(|call| call.is(|op| op.broadcasts)) {
+            node.inputs.iter().try_for_each(|&input| self.note_if_uniform(input))?;
+        }
         let is_static =
             |node: &Node| node.inputs.iter().chain(&node.outputs).all(|&value| self.shape(value).to_dims().is_some());
         let reads_copies = !self.sources.is_empty() && node.inputs.iter().any(|input| self.sources.contains_key(input));
@@ -56,7 +57,22 @@ impl Sinker<'_> {
         Ok(())
     }
 
-    fn note_broadcast(&mut self, node: Node) {
+    /// Folding has turned some broadcasts of a scalar into large constants.
+    fn note_if_uniform(&mut self, value: Value) -> Result<()> {
+        const LEAST_ELEMENTS: usize = 1024;
+        let is_new = |constant: &&Tensor| {
+            constant.len() >= LEAST_ELEMENTS && constant.dtype().is_plain() && !self.sources.contains_key(&value)
+        };
+        let Some(constant) = self.values.constant(value).filter(is_new) else { return Ok(()) };
+        let (bytes, size) = (constant.bytes(), constant.dtype().size());
+        if bytes[size..] == bytes[..bytes.len() - size] {
+            let scalar = constant.window(0, &[]).deep_copy()?;
+            self.sources.insert(value, self.values.add_constant(scalar));
+        }
+        Ok(())
+    }
+
+    fn note_broadcast(&mut self, mut node: Node) {
         let (source, output) = (node.inputs[usize::from(node.op_name() == "Fill")], node.outputs[0]);
         // An op on the source must not run, and perhaps fail, where one on the copies would have had nothing to do.
         let is_there = !self.values.is_uncertain(output) && self.shape(output).element_count().get() > Some(0);
@@ -65,25 +81,14 @@ impl Sinker<'_> {
             && self.shape(source).broadcast(self.shape(output)).is_ok_and(|shape| shape == *self.shape(output))
         {
             self.sources.insert(output, self.sources.get(&source).copied().unwrap_or(source));
+            // It cannot fail, so what waits for it need not.
+            node.is_required = false;
         }
         self.nodes.push(node);
     }
 
-    /// A node like `model`, for an op whose only attribute to set is the type `T` of its output.
     fn like(&self, model: &Node, op: &str, inputs: [Value; 2], output: Value) -> Result<Node> {
-        let (op_type, mut attrs) = (self.registry.get(op)?.clone(), Attrs::default());
-        attrs.set("T", self.values[output].fact.dtype);
-        op_type.signature.complete(&mut attrs)?;
-        let work = Work::Call(Call { op_type, attrs: Arc::new(attrs) });
-        Ok(Node {
-            name: model.name.clone(),
-            source: model.source.clone(),
-            work,
-            inputs: inputs[..].into(),
-            outputs: [output][..].into(),
-            gates: Vec::new(),
-            ..*model
-        })
+        model.calling(self.registry, self.values, op, &inputs, output, Attrs::default())
     }
 
     fn new_value(&mut self, like: Value, shape: PartialShape) -> Value {

@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::graph::{Name, Revision};
 use crate::op::{Kernel, OpType, Operand};
 use crate::resource::Variable;
-use crate::tensor::Tensor;
+use crate::tensor::{DType, Dims, Tensor};
 
 pub struct Plan {
     pub root: Sequence,
@@ -58,6 +58,7 @@ impl Step {
         match (&self.op_type, &self.action) {
             (Some(op_type), _) => op_type.name(),
             (_, Action::Kernel(_)) => "fused element-wise ops",
+            (_, Action::Tiled(_)) => "ops by rows",
             (_, Action::Switch) => "Switch",
             (_, Action::Merge) => "Merge",
             (_, Action::Branch { .. }) => "branch",
@@ -70,8 +71,30 @@ pub enum Action {
     Kernel(Kernel),
     Switch,
     Merge,
-    Branch { blocks: Vec<Sequence>, by_index: bool },
+    Branch {
+        blocks: Vec<Sequence>,
+        by_index: bool,
+    },
     Loop(Box<Loop>),
+    /// Runs the plan on each few rows of the inputs.
+    Tiled(Box<(Plan, Tiling)>),
+}
+
+pub struct Tiling {
+    pub rows: usize,
+    /// The rows of each tile but the last.
+    pub size: usize,
+    /// `None` for an input that each tile reads whole.
+    pub inputs: Vec<Option<Cut>>,
+    /// An output has all the rows, or else one for each tile.
+    pub outputs: Vec<(DType, Cut)>,
+}
+
+/// A tensor's shape, and the axis of its rows. The axes before that have size one.
+#[derive(Clone)]
+pub struct Cut {
+    pub shape: Dims,
+    pub axis: usize,
 }
 
 pub struct Loop {

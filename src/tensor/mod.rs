@@ -60,6 +60,15 @@ pub fn dims_from(sizes: &[i64]) -> Result<Dims> {
     dims.map_err(|_| invalid!("shape {sizes:?} has a negative size"))
 }
 
+/// As `Dims::from_slice`, which calls `memcpy` even for a few sizes.
+#[inline]
+fn copied(shape: &[usize]) -> Dims {
+    match shape.len() {
+        len @ 0..=5 => Dims::from_buf_and_len(std::array::from_fn(|axis| shape.get(axis).copied().unwrap_or(0)), len),
+        _ => Dims::from_slice(shape),
+    }
+}
+
 impl Tensor {
     /// A tensor to be filled. Numbers start with arbitrary values; other elements start empty or false.
     pub fn blank(dtype: DType, shape: &[usize]) -> Result<Self> {
@@ -67,7 +76,7 @@ impl Tensor {
         let len = element_count(shape)?;
         let buffer = Buffer::allocate(storage, len)
             .ok_or_else(|| error!(ResourceExhausted, "out of memory for a {dtype} tensor of shape {shape:?}"))?;
-        let mut tensor = Self { dtype, shape: Dims::from_slice(shape), len, data: buffer.data(), buffer };
+        let mut tensor = Self { dtype, shape: copied(shape), len, data: buffer.data(), buffer };
         if dtype == DType::BOOL {
             tensor.bytes_mut().fill(0);
         }
@@ -127,7 +136,14 @@ impl Tensor {
     /// into the library. `dtype` must be a plain type or string, and `shape` must pass [`element_count`].
     pub unsafe fn borrowing(dtype: DType, shape: &[usize], data: *mut u8, release: Release) -> Result<Self> {
         let buffer = Buffer::foreign(data, release).ok_or_else(|| error!(ResourceExhausted, "out of memory"))?;
-        Ok(Self { dtype, shape: Dims::from_slice(shape), len: shape.iter().product(), data, buffer })
+        Ok(Self { dtype, shape: copied(shape), len: shape.iter().product(), data, buffer })
+    }
+
+    /// The same plain elements, with a count of references of their own.
+    pub fn alias(&self) -> Result<Self> {
+        assert!(self.dtype.is_plain());
+        // SAFETY: the clone keeps the elements alive, and keeps anyone from writing them.
+        unsafe { Self::borrowing(self.dtype, self.shape(), self.data, Box::new(self.clone())) }
     }
 
     pub fn dtype(&self) -> DType {
@@ -242,7 +258,7 @@ impl Tensor {
             self.shape(),
             self.len
         )?;
-        self.shape = Dims::from_slice(shape);
+        self.shape = copied(shape);
         Ok(self)
     }
 
@@ -256,7 +272,7 @@ impl Tensor {
         )?;
         let aligned = self.data.addr().is_multiple_of(dtype.size());
         let source = if aligned { self } else { self.deep_copy()? };
-        Self { dtype, shape: Dims::from_slice(shape), len, ..source }.with_valid_bools()
+        Self { dtype, shape: copied(shape), len, ..source }.with_valid_bools()
     }
 
     /// The elements from `start` on, as a tensor of `shape` that shares this one's memory.
@@ -264,7 +280,7 @@ impl Tensor {
         let len = shape.iter().product();
         assert!(start <= self.len && len <= self.len - start, "a window reaches past its tensor");
         let data = self.data.wrapping_add(start * self.storage().size());
-        Self { dtype: self.dtype, shape: Dims::from_slice(shape), len, data, buffer: self.buffer.clone() }
+        Self { dtype: self.dtype, shape: copied(shape), len, data, buffer: self.buffer.clone() }
     }
 
     /// Whether the library owns the memory and no other tensor shares it.
@@ -317,7 +333,7 @@ impl Tensor {
 impl Clone for Tensor {
     #[inline]
     fn clone(&self) -> Self {
-        Self { shape: Dims::from_slice(&self.shape), buffer: self.buffer.clone(), ..*self }
+        Self { shape: copied(&self.shape), buffer: self.buffer.clone(), ..*self }
     }
 }
 

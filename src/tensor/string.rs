@@ -155,7 +155,11 @@ impl Default for TString {
 impl Clone for TString {
     #[inline]
     fn clone(&self) -> Self {
-        Self::new(&**self)
+        match self.form() {
+            // SAFETY: a small string is all in its 24 bytes.
+            SMALL => Self { small: unsafe { self.small } },
+            _ => Self::new(&**self),
+        }
     }
 }
 
@@ -168,7 +172,8 @@ impl AsRef<[u8]> for TString {
 impl PartialEq for TString {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        **self == **other
+        // Comparing no bytes still costs a call.
+        self.len() == other.len() && (self.is_empty() || **self == **other)
     }
 }
 

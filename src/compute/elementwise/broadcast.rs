@@ -97,6 +97,13 @@ fn expand<T: Copy>(source: &[T], axes: &[Axis<1>], span: usize, start: usize, mu
     let (period, mut index, mut within) = (span / repeated.size, start / span, start % span);
     while !out.is_empty() {
         if period == 1 && within == 0 {
+            let done = match span {
+                2 => repeat_each::<T, 2>(&source[index..], out),
+                3 => repeat_each::<T, 3>(&source[index..], out),
+                4 => repeat_each::<T, 4>(&source[index..], out),
+                _ => 0,
+            };
+            (out, index) = (&mut out[done * span..], index + done);
             let rows = out.chunks_mut(span).zip(&source[index..]);
             return vectorized!(_ => for (row, &value) in rows {
                 row.fill(value);
@@ -106,4 +113,9 @@ fn expand<T: Copy>(source: &[T], axes: &[Axis<1>], span: usize, start: usize, mu
         repeat(&source[index * varying.strides[0]..], inner, period, within % period, part);
         (out, index, within) = (rest, index + 1, 0);
     }
+}
+
+/// Fills whole rows that are too short for a loop of their own. Returns how many there were.
+fn repeat_each<T: Copy, const N: usize>(source: &[T], out: &mut [T]) -> usize {
+    out.as_chunks_mut::<N>().0.iter_mut().zip(source).map(|(row, &value)| *row = [value; N]).count()
 }

@@ -104,16 +104,44 @@ impl Program {
         self.inputs.len() + self.constants.len()
     }
 
+    pub fn constants(&self) -> &[Tensor] {
+        &self.constants
+    }
+
     /// Evaluates the formula over the broadcast of its inputs and constants.
-    pub fn run<'a>(&'a self, inputs: impl Iterator<Item = &'a Tensor>) -> Result<Tensor> {
-        let operands: SmallVec<[&Tensor; 8]> = inputs.chain(&self.constants).collect();
-        let dtypes_match = operands.iter().zip(&self.inputs).all(|(operand, &dtype)| operand.dtype() == dtype);
-        assert!(dtypes_match && operands.len() == self.output_place(), "a program got the wrong inputs");
-        let first = operands[0].shape();
-        let mut output = match operands[1..].iter().all(|operand| operand.shape().iter().eq(first)) {
-            true => Tensor::blank(self.result, first)?,
-            false => Tensor::blank(self.result, &broadcast_shape(operands.iter().map(|operand| operand.shape()))?)?,
-        };
+    #[inline]
+    pub fn run<'a>(&'a self, inputs: impl Iterator<Item = &'a Tensor> + Clone) -> Result<Tensor> {
+        let dtypes_match = inputs.clone().zip(&self.inputs).all(|(operand, &dtype)| operand.dtype() == dtype);
+        assert!(dtypes_match && inputs.clone().count() == self.inputs.len(), "a program got the wrong inputs");
+        let operands = inputs.chain(&self.constants);
+        // Most small operands have one shape or one element, and then the work is less than that of broadcasting.
+        let widest = operands.clone().max_by_key(|operand| operand.rank()).expect("a formula has an operand");
+        let (shape, len) = (widest.shape(), widest.len());
+        let is_plain = |operand: &Tensor| operand.len() == 1 || operand.shape().iter().eq(shape);
+        let room = len.next_multiple_of(16);
+        let is_one_block = (1..=LONGEST_BLOCK).contains(&len)
+            && (self.temporaries + self.output_place()) * room * self.widest <= SCRATCH_BYTES;
+        if !is_one_block || !operands.clone().all(is_plain) {
+            return self.run_in_blocks(&SmallVec::<[_; 8]>::from_iter(operands));
+        }
+        let (output, mut scratch) = (Tensor::blank(self.result, shape)?, Scratch(MaybeUninit::uninit()));
+        let mut frame = Frame::new(self, &mut scratch, room);
+        for (place, operand) in operands.enumerate() {
+            let first = match operand.len() == len {
+                true => operand.as_ptr(),
+                // SAFETY: there is a register for each place.
+                false => unsafe {
+                    Stretched::new(operand, shape).block(0, len, frame.register(self.temporaries + place)).cast_mut()
+                },
+            };
+            frame.set(place, first);
+        }
+        // SAFETY: every operand's place holds `len` elements, and the output is new.
+        unsafe { frame.evaluate(output.as_ptr(), len) }.map(|()| output)
+    }
+
+    fn run_in_blocks<'a>(&self, operands: &[&'a Tensor]) -> Result<Tensor> {
+        let mut output = Tensor::blank(self.result, &broadcast_shape(operands.iter().map(|operand| operand.shape()))?)?;
         let (len, target) = (output.len(), Shared(output.bytes_mut().as_mut_ptr()));
         if len == 0 {
             return Ok(output);
@@ -134,7 +162,7 @@ impl Program {
         pool::try_ranges(len.div_ceil(block), block * self.cost, |blocks| {
             let range = blocks.start * block..len.min(blocks.end * block);
             // SAFETY: the ranges are disjoint, and lie in the output.
-            unsafe { self.run_range(&operands, &stretched, (room, block), range, target.get()) }
+            unsafe { self.run_range(operands, &stretched, (room, block), range, target.get()) }
         })?;
         Ok(output)
     }
@@ -160,12 +188,12 @@ impl Program {
             let (len, mut spare) = (block.min(range.end - start), self.temporaries);
             for (place, (operand, stretched)) in operands.iter().zip(stretched).enumerate() {
                 let Some(stretched) = stretched else {
-                    frame.places[place] = operand.as_ptr().wrapping_add(start * operand.storage().size());
+                    frame.set(place, operand.as_ptr().wrapping_add(start * operand.storage().size()));
                     continue;
                 };
                 if start == range.start || !block.is_multiple_of(stretched.period) {
                     // SAFETY: `block_room` counted a register for each stretched operand.
-                    frame.places[place] = unsafe { stretched.block(start, len, frame.register(spare)) }.cast_mut();
+                    frame.set(place, unsafe { stretched.block(start, len, frame.register(spare)) }.cast_mut());
                 }
                 spare += 1;
             }
@@ -198,14 +226,14 @@ impl Program {
         let mut frame = Frame::new(self, &mut scratch, room);
         let [gathered, results] =
             [0, self.output_place()].map(|place| frame.register(self.temporaries + place).cast::<T>());
-        frame.places[0] = gathered.cast();
+        frame.set(0, gathered.cast());
         // Short rows are gathered, several to a block, to share the cost of stepping through the program.
         let (piece, together) = (width.min(room), (room / width).max(1));
         // SAFETY: each register has room for a block, and the caller vouches for the rows.
         unsafe {
             for (place, constant) in (1..).zip(&self.constants) {
                 let register = frame.register(self.temporaries + place);
-                frame.places[place] = Stretched::new(constant, &[]).block(0, room, register).cast_mut();
+                frame.set(place, Stretched::new(constant, &[]).block(0, room, register).cast_mut());
             }
             for (row, column) in
                 (0..rows).step_by(together).flat_map(|row| (0..width).step_by(piece).map(move |c| (row, c)))
@@ -233,19 +261,25 @@ fn block_for_periods(room: usize, periods: impl Iterator<Item = usize>) -> usize
 /// One thread's addresses for a program's places.
 struct Frame<'a> {
     program: &'a Program,
-    places: SmallVec<[*mut u8; 16]>,
+    /// Each is set before the program runs.
+    places: [MaybeUninit<*mut u8>; MOST_TERMS + 1],
     scratch: *mut u8,
     register_bytes: usize,
 }
 
 impl<'a> Frame<'a> {
     /// Cuts `scratch` into registers of `room` elements. The first ones are the temporaries.
-    #[inline]
+    #[inline(always)]
     fn new(program: &'a Program, scratch: &'a mut Scratch, room: usize) -> Self {
         let (scratch, register_bytes) = (scratch.0.as_mut_ptr().cast::<u8>(), room * program.widest);
-        let mut places = SmallVec::from_elem(ptr::null_mut(), program.output_place() + 1);
-        places.extend((0..program.temporaries).map(|index| scratch.wrapping_add(index * register_bytes)));
-        Self { program, places, scratch, register_bytes }
+        let mut frame = Self { program, places: [MaybeUninit::uninit(); MOST_TERMS + 1], scratch, register_bytes };
+        (0..program.temporaries).for_each(|index| frame.set(program.output_place() + 1 + index, frame.register(index)));
+        frame
+    }
+
+    #[inline]
+    fn set(&mut self, place: usize, first: *mut u8) {
+        self.places[place].write(first);
     }
 
     fn register(&self, index: usize) -> *mut u8 {
@@ -256,12 +290,13 @@ impl<'a> Frame<'a> {
     /// The places of the inputs and constants must hold `len` elements, and `output` have room apart from them.
     #[inline]
     unsafe fn evaluate(&mut self, output: *mut u8, len: usize) -> Result<()> {
-        let places = self.places.as_mut_slice();
-        places[self.program.output_place()] = output;
+        self.set(self.program.output_place(), output);
         self.program.instructions.iter().try_for_each(|Instruction { function, arguments, result }| {
-            let arguments = arguments.map(|place| places[usize::from(place)].cast_const());
-            // SAFETY: a result's place is never that of an argument.
-            unsafe { function.call(&arguments, places[usize::from(*result)], len) }
+            // SAFETY: the caller has set the operands' places, and a result's place is never that of an argument.
+            unsafe {
+                let at = |place: u8| self.places[usize::from(place)].assume_init();
+                function.call(&arguments.map(|place| at(place).cast_const()), at(*result), len)
+            }
         })
     }
 }

@@ -4,6 +4,7 @@
 //! where it lies, through a table of row offsets, which is why a convolution needs no patch buffer.
 
 mod pack;
+mod row;
 mod tile;
 
 use std::ops::Range;
@@ -101,16 +102,28 @@ pub unsafe fn multiply<T: Real>(left: &Left<T>, right: &Right<T>, target: &Targe
     pool::try_for_each(split.row_blocks * split.column_blocks, |task| {
         let (rows, panels) = split.task(task);
         // SAFETY: the tasks' parts of the output are disjoint.
-        unsafe { multiply_block(left, right, target, stride, rows, panels) }
+        unsafe { multiply_block(left, right, target, stride, rows, panels, Writing::Replace) }
     })
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Writing {
+    Replace,
+    Add,
+}
+
 /// Writes `left × right` to rows of `output` that are `stride` apart, on this thread alone.
-pub fn multiply_here<T: Real>(left: Matrix<T>, right: &Right<T>, output: &mut [T], stride: usize) -> Result<()> {
+pub fn multiply_here<T: Real>(
+    left: Matrix<T>,
+    right: &Right<T>,
+    output: &mut [T],
+    stride: usize,
+    writing: Writing,
+) -> Result<()> {
     let target = Epilogue::NONE.target(output, right.columns, None)?;
     assert!(target.holds(left.rows, right.columns, stride) && left.columns == right.depth);
     // SAFETY: the block is all of the output, which is borrowed.
-    unsafe { multiply_block(&left.into(), right, &target, stride, 0..left.rows, 0..right.panels()) }
+    unsafe { multiply_block(&left.into(), right, &target, stride, 0..left.rows, 0..right.panels(), writing) }
 }
 
 /// How a product is cut into tasks. Sums are never cut, so the result does not depend on it.
@@ -165,12 +178,29 @@ unsafe fn multiply_block<T: Real>(
     stride: usize,
     rows: Range<usize>,
     panels: Range<usize>,
+    writing: Writing,
 ) -> Result<()> {
     let mut starts = SmallVec::<[*const T; MOST_TASK_ROWS]>::new();
     left.rows.walk(rows.clone(), |[offset]| starts.push(left.data.as_ptr().wrapping_add(offset)));
     let at_column = |column| target.advanced(rows.start * stride + column, column);
-    for index in panels.clone() {
-        let (mut panel, mut runs, mut resumes) = (right.panel(index), left.runs.as_slice(), false);
+    let mut rest = panels.clone();
+    if let (&[start], [run], 1, Writing::Replace) = (starts.as_slice(), left.runs.as_slice(), left.step, writing) {
+        while rest.len() >= 2 && right.is_widest(rest.start + 1) {
+            let pair = [rest.start, rest.start + 1];
+            // SAFETY: `Left::new` checked the run, the panels are as deep as it is long, and the block is ours.
+            unsafe {
+                let row = std::slice::from_raw_parts(start.add(run.offset), run.len);
+                row::multiply(
+                    row,
+                    pair.map(|index| right.panel(index)),
+                    pair.map(|index| at_column(index * right.panel_width)),
+                );
+            }
+            rest.start += 2;
+        }
+    }
+    for index in rest {
+        let (mut panel, mut runs, mut resumes) = (right.panel(index), left.runs.as_slice(), writing == Writing::Add);
         let target = at_column(index * right.panel_width);
         loop {
             let (mut count, mut depth) = (0, 0);

@@ -50,11 +50,21 @@ impl<'a, T: Real> Right<'a, T> {
 
     /// The matrix where it lies, if it can be read there and a product with `rows` rows would not repay packing.
     pub fn in_place(matrix: Matrix<'a, T>, rows: usize) -> Option<Self> {
+        Self::unpacked(matrix).filter(|_| rows <= Self::FEW_ROWS || matrix.rows * matrix.row_stride <= 4096)
+    }
+
+    /// The matrix where it lies, if it can be read there.
+    pub fn unpacked(matrix: Matrix<'a, T>) -> Option<Self> {
         let Matrix { data, rows: depth, columns, row_stride, column_stride } = matrix;
         let right = Self::new(data, depth, columns, Some(row_stride));
         // The last vector of a row may run on into the next. Those lanes' sums are never stored.
         let inside = depth > 0 && (depth - 1) * row_stride + columns.next_multiple_of(right.lanes) <= data.len();
-        (column_stride == 1 && inside && (rows <= Self::FEW_ROWS || depth * row_stride <= 4096)).then_some(right)
+        (column_stride == 1 && inside).then_some(right)
+    }
+
+    /// Whether a panel, and so each before it, is as wide as a panel can be.
+    pub(super) fn is_widest(&self, panel: usize) -> bool {
+        self.columns_of(panel).len() == self.lanes * vectorized!(simd => widest_panel(simd))
     }
 
     pub fn panels(&self) -> usize {
