@@ -31,10 +31,15 @@ fn scratch() -> TempDir {
     folder
 }
 
-/// Without times, the sizes of processes, and the spaces that align them.
-fn steady(text: &str) -> String {
+/// Lines without times, the sizes of processes, the spaces that align them, and the order of nodes ranked by time.
+fn steady(text: &str) -> Vec<String> {
     let varying = Regex::new(r"[0-9.]+( (us|ms|s)(?-u:\b)|%)|Peak memory:.*").unwrap();
-    Regex::new(" +").unwrap().replace_all(&varying.replace_all(text, "#"), " ").replace("\n ", "\n").trim_start().into()
+    let squeezed = Regex::new(" +").unwrap().replace_all(&varying.replace_all(text, "#"), " ").into_owned();
+    let mut lines: Vec<String> = squeezed.split('\n').map(|line| line.trim_start().into()).collect();
+    if let Some(heading) = lines.iter().position(|line| line.ends_with("(with what was fused into it)")) {
+        lines[heading + 1..].sort();
+    }
+    lines
 }
 
 /// A `$ ` line starts a command, and `> ` lines go on with it. A command that fails ends with `[its status]`.
