@@ -55,6 +55,8 @@ type PlaneTask<'a> = dyn Fn([usize; 2], Axis<2>, Axis<2>) + Sync + 'a;
 /// Shares out whole planes if there are many, and otherwise cuts each along its longer useful axis.
 fn share_planes(outer: &Grid<2>, rows: Axis<2>, columns: Axis<2>, task: &PlaneTask) {
     const MANY: usize = 8;
+    /// Rows are worth sharing early: the thread that made them, and the one that reads them next, is often the same.
+    const ROW_WEIGHT: usize = 3;
     let part = |offsets: [usize; 2], axis: Axis<2>, range: Range<usize>| {
         let moved = [0, 1].map(|side| offsets[side].wrapping_add(axis.strides[side].wrapping_mul(range.start)));
         (moved, Axis { size: range.len(), ..axis })
@@ -66,7 +68,7 @@ fn share_planes(outer: &Grid<2>, rows: Axis<2>, columns: Axis<2>, task: &PlaneTa
     }
     outer.walk(0..planes, |offsets| {
         if rows.size >= MANY {
-            pool::ranges(rows.size, columns.size, |range| {
+            pool::ranges(rows.size, ROW_WEIGHT * columns.size, |range| {
                 let (offsets, rows) = part(offsets, rows, range);
                 task(offsets, rows, columns);
             });

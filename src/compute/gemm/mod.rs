@@ -148,7 +148,7 @@ impl Split {
         let (tiles, least) = (rows.div_ceil(tile_rows), rows.div_ceil(MOST_TASK_ROWS - tile_rows));
         // Each thread reads all of one operand and its own share of the other, which should be the larger. Rows
         // that stay with a thread are also still in its cache for the next layer.
-        let small_right = right.depth * right.columns * size_of::<T>() <= 128 << 10;
+        let small_right = right.depth * right.columns * size_of::<T>() <= 512 << 10;
         let by_rows = panels == 1 || rows >= right.columns || (small_right && tiles >= 2 * threads);
         let (row_blocks, column_blocks) = match (threads, by_rows) {
             (1, _) => (least, 1),

@@ -105,7 +105,8 @@ impl Sizes {
         output: &mut [T],
     ) -> Result<()> {
         let Self { between, choices, picks, width } = *self;
-        pool::try_rows(output, width, width + 4, |first, mut output| {
+        // A row far from the last one costs a trip to memory.
+        pool::try_rows(output, width, width + 32, |first, mut output| {
             let (mut table, mut start) = (first / picks, first % picks);
             while !output.is_empty() {
                 let count = (picks - start).min(output.len() / width);
