@@ -8,7 +8,7 @@ impl Tensor {
     /// One element. A float has the fewest digits that tell it from its neighbours.
     pub fn element(&self, index: usize) -> impl fmt::Display {
         fmt::from_fn(move |out| {
-            let written = match self.dtype {
+            let written = match self.dtype() {
                 DType::STRING => Ok(write_quoted(&self.values::<TString>()[index], out)),
                 dtype if dtype.is_complex() => {
                     with_dtype!(dtype, T in [complexes] => Ok(write!(out, "{}", self.values::<T>()[index])))
@@ -17,7 +17,7 @@ impl Tensor {
                     with_dtype!(dtype, T in [bool, reals, halves] => Ok(write!(out, "{:?}", self.values::<T>()[index])))
                 }
             };
-            written.unwrap_or_else(|_| write!(out, "<{}>", self.dtype))
+            written.unwrap_or_else(|_| write!(out, "<{}>", self.dtype()))
         })
     }
 

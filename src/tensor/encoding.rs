@@ -67,7 +67,7 @@ impl Tensor {
 
     /// The elements as raw content, the form that `SerializeTensor` gives.
     pub fn to_proto_content(&self) -> Result<TensorProto> {
-        let content = match self.dtype {
+        let content = match self.dtype() {
             DType::STRING => {
                 let mut content = Vec::new();
                 self.values::<TString>().iter().for_each(|text| encode_varint(text.len() as u64, &mut content));
@@ -83,15 +83,15 @@ impl Tensor {
     /// The form that readers of graphs expect: strings and the commonest scalars as lists, and the rest raw.
     pub fn to_proto(&self) -> Result<TensorProto> {
         let mut proto = self.proto_header();
-        match self.dtype {
+        match self.dtype() {
             DType::STRING => {
                 proto.string_val = self.values::<TString>().iter().map(|text| Bytes::copy_from_slice(text)).collect();
             }
-            DType::F32 if self.len == 1 => proto.float_val = self.values().to_vec(),
-            DType::F64 if self.len == 1 => proto.double_val = self.values().to_vec(),
-            DType::I32 if self.len == 1 => proto.int_val = self.values().to_vec(),
-            DType::I64 if self.len == 1 => proto.int64_val = self.values().to_vec(),
-            DType::BOOL if self.len == 1 => proto.bool_val = self.values().to_vec(),
+            DType::F32 if self.len() == 1 => proto.float_val = self.values().to_vec(),
+            DType::F64 if self.len() == 1 => proto.double_val = self.values().to_vec(),
+            DType::I32 if self.len() == 1 => proto.int_val = self.values().to_vec(),
+            DType::I64 if self.len() == 1 => proto.int64_val = self.values().to_vec(),
+            DType::BOOL if self.len() == 1 => proto.bool_val = self.values().to_vec(),
             _ => return self.to_proto_content(),
         }
         Ok(proto)
@@ -99,7 +99,7 @@ impl Tensor {
 
     fn proto_header(&self) -> TensorProto {
         let tensor_shape = Some(PartialShape::from(self.shape()).to_proto());
-        TensorProto { dtype: self.dtype.0, tensor_shape, ..TensorProto::default() }
+        TensorProto { dtype: self.dtype().0, tensor_shape, ..TensorProto::default() }
     }
 }
 

@@ -15,14 +15,14 @@ use std::fmt;
 use ndarray::{ArrayView, ArrayViewD, Dimension};
 use smallvec::SmallVec;
 
-use self::buffer::Buffer;
 pub use self::buffer::Release;
+use self::buffer::{Buffer, Form};
 pub use self::dtype::{DType, Storage};
 pub use self::element::{Complex32, Complex64, Element, Object, bf16, f16};
 pub use self::memory::{ALIGNMENT, Recycler};
 pub use self::partial_shape::{Dim, PartialShape};
 pub use self::string::TString;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// The most axes that a tensor may have, as in TensorFlow.
 pub const MAX_RANK: usize = 254;
@@ -31,14 +31,8 @@ pub const MAX_RANK: usize = 254;
 pub type Dims = SmallVec<[usize; 5]>;
 
 /// An immutable value that is cheap to clone. Writing takes a tensor that nobody shares.
-pub struct Tensor {
-    dtype: DType,
-    shape: Dims,
-    len: usize,
-    /// The first element, somewhere inside `buffer`.
-    data: *mut u8,
-    buffer: Buffer,
-}
+#[derive(Clone)]
+pub struct Tensor(Buffer);
 
 // SAFETY: elements are `Send + Sync`, and are written only through `&mut` to the buffer's sole owner.
 unsafe impl Send for Tensor {}
@@ -60,23 +54,17 @@ pub fn dims_from(sizes: &[i64]) -> Result<Dims> {
     dims.map_err(|_| invalid!("shape {sizes:?} has a negative size"))
 }
 
-/// As `Dims::from_slice`, which calls `memcpy` even for a few sizes.
-#[inline]
-fn copied(shape: &[usize]) -> Dims {
-    match shape.len() {
-        len @ 0..=5 => Dims::from_buf_and_len(std::array::from_fn(|axis| shape.get(axis).copied().unwrap_or(0)), len),
-        _ => Dims::from_slice(shape),
-    }
+#[cold]
+fn out_of_memory(Form { dtype, shape, .. }: Form) -> Error {
+    error!(ResourceExhausted, "out of memory for a {dtype} tensor of shape {shape:?}")
 }
 
 impl Tensor {
     /// A tensor to be filled. Numbers start with arbitrary values; other elements start empty or false.
     pub fn blank(dtype: DType, shape: &[usize]) -> Result<Self> {
         let storage = dtype.storage().ok_or_else(|| invalid!("a tensor cannot have dtype {dtype}"))?;
-        let len = element_count(shape)?;
-        let buffer = Buffer::allocate(storage, len)
-            .ok_or_else(|| error!(ResourceExhausted, "out of memory for a {dtype} tensor of shape {shape:?}"))?;
-        let mut tensor = Self { dtype, shape: copied(shape), len, data: buffer.data(), buffer };
+        let form = Form { dtype, shape, len: element_count(shape)? };
+        let mut tensor = Self(Buffer::allocate(form, storage).ok_or_else(|| out_of_memory(form))?);
         if dtype == DType::BOOL {
             tensor.bytes_mut().fill(0);
         }
@@ -135,48 +123,53 @@ impl Tensor {
     /// Until then `data` must hold the elements of `shape`, aligned for their type, and not change during a call
     /// into the library. `dtype` must be a plain type or string, and `shape` must pass [`element_count`].
     pub unsafe fn borrowing(dtype: DType, shape: &[usize], data: *mut u8, release: Release) -> Result<Self> {
-        let buffer = Buffer::foreign(data, release).ok_or_else(|| error!(ResourceExhausted, "out of memory"))?;
-        Ok(Self { dtype, shape: copied(shape), len: shape.iter().product(), data, buffer })
+        let form = Form { dtype, shape, len: shape.iter().product() };
+        Buffer::foreign(form, data, release).map(Self).ok_or_else(|| out_of_memory(form))
     }
 
     /// The same plain elements, with a count of references of their own.
     pub fn alias(&self) -> Result<Self> {
-        assert!(self.dtype.is_plain());
+        assert!(self.dtype().is_plain());
         // SAFETY: the clone keeps the elements alive, and keeps anyone from writing them.
-        unsafe { Self::borrowing(self.dtype, self.shape(), self.data, Box::new(self.clone())) }
+        unsafe { Self::borrowing(self.dtype(), self.shape(), self.as_ptr(), Box::new(self.clone())) }
     }
 
+    #[inline]
     pub fn dtype(&self) -> DType {
-        self.dtype
+        self.0.form().dtype
     }
 
+    #[inline]
     pub fn shape(&self) -> &[usize] {
-        &self.shape
+        self.0.form().shape
     }
 
+    #[inline]
     pub fn rank(&self) -> usize {
-        self.shape.len()
+        self.shape().len()
     }
 
+    #[inline]
     pub fn len(&self) -> usize {
-        self.len
+        self.0.form().len
     }
 
     pub fn is_empty(&self) -> bool {
-        self.len == 0
+        self.len() == 0
     }
 
     pub fn storage(&self) -> Storage {
-        self.dtype.storage().expect("a tensor's dtype was checked when it was made")
+        self.dtype().storage().expect("a tensor's dtype was checked when it was made")
     }
 
     pub fn byte_len(&self) -> usize {
-        self.len * self.storage().size()
+        self.len() * self.storage().size()
     }
 
     /// The address of the first element. Never null.
+    #[inline]
     pub fn as_ptr(&self) -> *mut u8 {
-        self.data
+        self.0.data()
     }
 
     /// The shape, which must have `N` axes. `what` names the tensor in the error.
@@ -186,31 +179,31 @@ impl Tensor {
 
     /// The elements. Panics unless `T` can view this dtype (see [`Element::views`]).
     pub fn values<T: Element>(&self) -> &[T] {
-        assert!(T::views(self.dtype), "a {} tensor was read as {}", self.dtype, T::DTYPE);
+        assert!(T::views(self.dtype()), "a {} tensor was read as {}", self.dtype(), T::DTYPE);
         // SAFETY: the buffer holds `len` initialised elements that are valid as `T`.
-        unsafe { std::slice::from_raw_parts(self.data.cast(), self.len) }
+        unsafe { std::slice::from_raw_parts(self.as_ptr().cast(), self.len()) }
     }
 
     /// The elements, for writing. Panics unless the tensor is unique (see [`Self::into_unique`]).
     pub fn values_mut<T: Element>(&mut self) -> &mut [T] {
-        assert!(T::views(self.dtype), "a {} tensor was written as {}", self.dtype, T::DTYPE);
+        assert!(T::views(self.dtype()), "a {} tensor was written as {}", self.dtype(), T::DTYPE);
         assert!(self.is_unique(), "a shared tensor was written");
         // SAFETY: as in `values`, and no other tensor refers to the buffer.
-        unsafe { std::slice::from_raw_parts_mut(self.data.cast(), self.len) }
+        unsafe { std::slice::from_raw_parts_mut(self.as_ptr().cast(), self.len()) }
     }
 
     /// The memory of a tensor of a plain dtype.
     pub fn bytes(&self) -> &[u8] {
-        assert!(self.dtype.is_plain(), "a {} tensor was read as bytes", self.dtype);
+        assert!(self.dtype().is_plain(), "a {} tensor was read as bytes", self.dtype());
         // SAFETY: plain elements are initialised and have no padding.
-        unsafe { std::slice::from_raw_parts(self.data, self.byte_len()) }
+        unsafe { std::slice::from_raw_parts(self.as_ptr(), self.byte_len()) }
     }
 
     /// As [`Self::bytes`], for writing. Follow outside data with [`Self::with_valid_bools`].
     pub fn bytes_mut(&mut self) -> &mut [u8] {
-        assert!(self.dtype.is_plain() && self.is_unique(), "a shared or non-plain tensor was written as bytes");
+        assert!(self.dtype().is_plain() && self.is_unique(), "a shared or non-plain tensor was written as bytes");
         // SAFETY: as in `bytes`, and no other tensor refers to the buffer.
-        unsafe { std::slice::from_raw_parts_mut(self.data, self.byte_len()) }
+        unsafe { std::slice::from_raw_parts_mut(self.as_ptr(), self.byte_len()) }
     }
 
     pub fn array<T: Element>(&self) -> ArrayViewD<'_, T> {
@@ -226,18 +219,18 @@ impl Tensor {
     /// The elements of a tensor of any integer dtype. Meant for axes and sizes, not for bulk data.
     pub fn to_integers(&self) -> Result<SmallVec<[i64; 8]>> {
         use num_traits::AsPrimitive;
-        with_dtype!(self.dtype, T in [integers] => Ok(self.values::<T>().iter().map(|value| value.as_()).collect()))
+        with_dtype!(self.dtype(), T in [integers] => Ok(self.values::<T>().iter().map(|value| value.as_()).collect()))
     }
 
     /// The value of an integer tensor with one element.
     pub fn to_integer(&self, what: &str) -> Result<i64> {
-        require!(self.len == 1, "{what} must be a single integer, but has shape {:?}", self.shape())?;
+        require!(self.len() == 1, "{what} must be a single integer, but has shape {:?}", self.shape())?;
         Ok(self.to_integers()?[0])
     }
 
     /// TensorFlow's truth: a scalar is true unless zero or empty, and any other tensor unless it has no elements.
     pub fn is_true(&self) -> Result<bool> {
-        match self.dtype {
+        match self.dtype() {
             _ if self.rank() > 0 => Ok(!self.is_empty()),
             dtype => with_dtype!(dtype, T in [bool, TString, reals] => Ok(self.values::<T>()[0] != T::default())),
         }
@@ -250,42 +243,47 @@ impl Tensor {
     }
 
     /// The same elements under another shape.
-    pub fn reshaped(mut self, shape: &[usize]) -> Result<Self> {
+    pub fn reshaped(self, shape: &[usize]) -> Result<Self> {
         let count = element_count(shape)?;
         require!(
-            count == self.len,
+            count == self.len(),
             "cannot reshape {:?} ({} elements) to {shape:?} ({count})",
             self.shape(),
-            self.len
+            self.len()
         )?;
-        self.shape = copied(shape);
-        Ok(self)
+        let form = Form { dtype: self.dtype(), shape, len: count };
+        if self.shape().iter().eq(shape) { Ok(self) } else { self.recast(form) }
+    }
+
+    fn recast(self, form: Form) -> Result<Self> {
+        self.0.recast(form).map(Self).ok_or_else(|| out_of_memory(form))
     }
 
     /// The same memory under another plain dtype and shape.
     pub fn bitcast(self, dtype: DType, shape: &[usize]) -> Result<Self> {
-        require!(self.dtype.is_plain() && dtype.is_plain(), "cannot bitcast {} to {dtype}", self.dtype)?;
+        require!(self.dtype().is_plain() && dtype.is_plain(), "cannot bitcast {} to {dtype}", self.dtype())?;
         let len = element_count(shape)?;
         require!(
             len.checked_mul(dtype.size()) == Some(self.byte_len()),
             "cannot bitcast {self:?} to {dtype}{shape:?}: their sizes in bytes differ"
         )?;
-        let aligned = self.data.addr().is_multiple_of(dtype.size());
+        let aligned = self.as_ptr().addr().is_multiple_of(dtype.size());
         let source = if aligned { self } else { self.deep_copy()? };
-        Self { dtype, shape: copied(shape), len, ..source }.with_valid_bools()
+        source.recast(Form { dtype, shape, len })?.with_valid_bools()
     }
 
     /// The elements from `start` on, as a tensor of `shape` that shares this one's memory.
     pub fn window(&self, start: usize, shape: &[usize]) -> Self {
         let len = shape.iter().product();
-        assert!(start <= self.len && len <= self.len - start, "a window reaches past its tensor");
-        let data = self.data.wrapping_add(start * self.storage().size());
-        Self { dtype: self.dtype, shape: copied(shape), len, data, buffer: self.buffer.clone() }
+        assert!(start <= self.len() && len <= self.len() - start, "a window reaches past its tensor");
+        assert!(shape.len() <= MAX_RANK, "a window has too many axes");
+        let view = self.0.view(start * self.storage().size(), Form { dtype: self.dtype(), shape, len });
+        Self(view.expect("there is memory for a tensor's shape"))
     }
 
     /// Whether the library owns the memory and no other tensor shares it.
     pub fn is_unique(&self) -> bool {
-        self.buffer.is_unique()
+        self.0.is_unique()
     }
 
     /// This tensor if it may be written, and otherwise a copy that may.
@@ -295,59 +293,52 @@ impl Tensor {
 
     /// A tensor to hand to a caller: unique, aligned, and marked as theirs to change.
     pub fn into_exposed(self) -> Result<Self> {
-        let whole = self.is_unique() && self.data == self.buffer.data();
+        let whole = self.is_unique() && self.0.is_at_start();
         let tensor = if whole { self } else { self.deep_copy()? };
-        tensor.buffer.expose();
+        tensor.0.expose();
         Ok(tensor)
     }
 
     /// The same value in memory that a caller may write: this tensor's own, if no other shares it or a caller can reach
     /// it already. Bools, of which a caller could make invalid ones, are always copied.
     pub fn to_lent(&self) -> Result<Self> {
-        let is_free = self.dtype != DType::BOOL && (self.is_unique() || self.buffer.is_exposed());
+        let is_free = self.dtype() != DType::BOOL && (self.is_unique() || self.0.is_exposed());
         let tensor = if is_free { self.clone() } else { self.deep_copy()? };
-        tensor.buffer.expose();
+        tensor.0.expose();
         Ok(tensor)
     }
 
     /// A tensor that is safe to keep after this call: a copy, if a caller could still change the memory.
     pub fn into_retained(self) -> Result<Self> {
-        if self.buffer.is_exposed() { self.deep_copy() } else { Ok(self) }
+        if self.0.is_exposed() { self.deep_copy() } else { Ok(self) }
     }
 
     /// Makes every non-zero byte of a bool tensor a one, as Rust's `bool` demands.
     pub fn with_valid_bools(self) -> Result<Self> {
-        if self.dtype != DType::BOOL || self.bytes().iter().fold(0, |all, byte| all | byte) <= 1 {
+        if self.dtype() != DType::BOOL || self.bytes().iter().fold(0, |all, byte| all | byte) <= 1 {
             return Ok(self);
         }
         Self::collect(self.shape(), self.bytes().iter().map(|&byte| byte != 0))
     }
 
     pub fn deep_copy(&self) -> Result<Self> {
-        let mut copy = Self::blank(self.dtype, self.shape())?;
+        let mut copy = Self::blank(self.dtype(), self.shape())?;
         with_storage!(self.storage(), T => copy.values_mut::<T>().clone_from_slice(self.values()));
         Ok(copy)
-    }
-}
-
-impl Clone for Tensor {
-    #[inline]
-    fn clone(&self) -> Self {
-        Self { shape: copied(&self.shape), buffer: self.buffer.clone(), ..*self }
     }
 }
 
 /// Equal dtypes, shapes and bits.
 impl PartialEq for Tensor {
     fn eq(&self, other: &Self) -> bool {
-        (self.dtype, self.shape()) == (other.dtype, other.shape())
+        (self.dtype(), self.shape()) == (other.dtype(), other.shape())
             && with_storage!(self.storage(), T => self.values::<T>() == other.values::<T>())
     }
 }
 
 impl fmt::Debug for Tensor {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        write!(formatter, "{}{:?}", self.dtype, self.shape())
+        write!(formatter, "{}{:?}", self.dtype(), self.shape())
     }
 }
 
@@ -370,6 +361,19 @@ mod tests {
         let mut copy = original.window(1, &[2]).into_unique()?;
         copy.values_mut::<i32>()[0] = 9;
         assert_eq!((original.values(), copy.values()), (&[1, 2, 3][..], &[9, 3][..]));
+        Ok(())
+    }
+
+    #[test]
+    fn a_new_shape_leaves_other_references_alone() -> Result<()> {
+        let original = Tensor::collect(&[6], (0..6).map(|digit| TString::new(digit.to_string().repeat(40))))?;
+        let (matrix, tall) = (original.clone().reshaped(&[2, 3])?, original.clone().reshaped(&[1, 1, 1, 1, 1, 6, 1])?);
+        let row = matrix.window(3, &[3]);
+        assert_eq!((original.shape(), matrix.shape(), tall.rank()), (&[6][..], &[2, 3][..], 7));
+        assert!(!row.is_unique());
+        drop((original, matrix, tall));
+        assert!(row.is_unique());
+        assert_eq!(*row.reshaped(&[3, 1])?.values::<TString>()[2], *"5".repeat(40).as_bytes());
         Ok(())
     }
 
