@@ -143,9 +143,53 @@ impl Network {
                 let uniform = self.with("Fill", shape, noise(&[], choice), &[]);
                 self.node("Mul", &[uniform, x], &[])
             }
+            20 => self.dilated(x, choice),
+            21 => {
+                let wide = self.with("Conv2D", x, noise(&[1, 1, channels, 40], choice), &window("SAME"));
+                let wide = self.node(["Relu6", "Tanh", "Identity"][choice % 3], &[wide], &[]);
+                let mixed = self.with("DepthwiseConv2dNative", wide, noise(&[3, 5, 40, 1], choice), &window("SAME"));
+                let mixed = self.node(["Relu", "Sigmoid"][choice % 2], &[mixed], &[]);
+                let narrow = self.with("Conv2D", mixed, noise(&[1, 1, 40, channels], choice), &window("VALID"));
+                self.node("AddV2", &[narrow, x], &[])
+            }
             _ => self.node(["Relu", "Relu6", "Sigmoid", "Tanh", "Neg", "Identity"][choice % 6], &[x], &[]),
         };
         self.values.push(result);
+    }
+}
+
+impl Network {
+    /// A dilated convolution as Python writes it: of images, or of one sequence that has a unit axis meanwhile.
+    fn dilated(&mut self, x: Port, choice: usize) -> Port {
+        let (shape, rate, unit_axis) = (self.shape(x), 2 + choice as i64 % 2, [0, 1, 2][choice / 2 % 3]);
+        let (input, sizes) = match unit_axis {
+            0 => (x, shape[1..3].to_vec()),
+            _ => {
+                let sizes = Tensor::vector(&[-1, shape[1] * shape[2], shape[3]]).unwrap();
+                (self.with("Reshape", x, sizes, &[]), vec![shape[1] * shape[2]])
+            }
+        };
+        let (before, excess) = (choice as i64 / 6 % rate, |size: &i64| (rate - size % rate) % rate);
+        let pairs = |pair: &dyn Fn(&i64) -> [i64; 2]| Tensor::collect(&[sizes.len(), 2], sizes.iter().flat_map(pair));
+        let [blocks, paddings, crops] = [
+            Tensor::vector(&vec![rate; sizes.len()]),
+            pairs(&|size| [before, rate - before + excess(size)]),
+            pairs(&|size| [0, excess(size)]),
+        ]
+        .map(|constant| self.constant(constant.unwrap()));
+        let mut value = self.node("SpaceToBatchND", &[input, blocks, paddings], &[]);
+        if unit_axis > 0 {
+            value = self.with("ExpandDims", value, Tensor::scalar(unit_axis).unwrap(), &[]);
+        }
+        let taps = [1, 2].map(|axis| if axis == unit_axis { 1 } else { 2 });
+        let (op, filters) = [("Conv2D", shape[3] as usize), ("DepthwiseConv2dNative", 1)][choice / 18 % 2];
+        let window = [("strides", [1i64; 4].into_iter().collect()), ("padding", "VALID".into())];
+        value = self.with(op, value, noise(&[taps[0], taps[1], shape[3] as usize, filters], choice), &window);
+        if unit_axis > 0 {
+            value = self.node("Squeeze", &[value], &[("squeeze_dims", [i64::from(unit_axis)].into_iter().collect())]);
+        }
+        let restored = self.node("BatchToSpaceND", &[value, blocks, crops], &[]);
+        self.with("Reshape", restored, Tensor::vector(&shape).unwrap(), &[])
     }
 }
 
@@ -183,12 +227,7 @@ impl Network {
     fn recurrent(&mut self, sequence: Port, first: i32, [steps, rows, depth, units]: [usize; 4]) -> Port {
         let list = self.with("TensorListFromTensor", sequence, Tensor::scalar(-1).unwrap(), &[]);
         let inputs = [self.constant(Tensor::scalar(first).unwrap()), self.constant(noise(&[rows, units], 1)), list];
-        let [(mut test, tested), (mut body, variables)] = [(); 2].map(|()| {
-            let mut graph = self.graph.sibling();
-            let arguments = inputs
-                .map(|input| graph.add_placeholder("v", self.graph.fact(input).unwrap().without_value()).unwrap());
-            (Self { graph, values: Vec::new() }, arguments)
-        });
+        let [(mut test, tested), (mut body, variables)] = [(); 2].map(|()| self.function_of(inputs));
         let goes_on = test.with("Less", tested[0], Tensor::scalar(steps as i32).unwrap(), &[]);
         let ([index, state, list], any_shape) = (variables, body.constant(Tensor::scalar(-1).unwrap()));
         let step = body.node("TensorListGetItem", &[list, index, any_shape], &[("element_dtype", DType::F32.into())]);
@@ -201,14 +240,45 @@ impl Network {
         let damped = body.with("Mul", biased, Tensor::scalar(0.1f32).unwrap(), &[]);
         let next =
             [body.with("AddV2", index, Tensor::scalar(1).unwrap(), &[]), body.node("Tanh", &[damped], &[]), list];
-        let functions = [("cond", &test, &tested, &[goes_on][..]), ("body", &body, &variables, &next)].map(
-            |(name, inner, arguments, results)| {
-                let function = inner.graph.to_function(name, Outline { arguments, results, effects: &[] }).unwrap();
-                self.graph.add_function(&function, None).unwrap();
-                (name, function.reference().into())
-            },
-        );
-        Port { index: 1, ..self.node("StatelessWhile", &inputs, &functions) }
+        Port { index: 1, ..self.repeat(&inputs, [(&test, &tested, &[goes_on]), (&body, &variables, &next)]) }
+    }
+
+    /// The loop `x, y, z = f(x, y), z, y` of element-wise ops, in which `z` is broadcast. Gives the last `x` and `y`.
+    fn iteration(&mut self, start: Port, steps: i32, ops: &[usize], keeps_shape: bool) -> [Port; 2] {
+        let others = [1, 2].map(|seed| noise(if keeps_shape { &[3] } else { [&[][..], &[3]][seed - 1] }, seed));
+        let [y, z] = others.map(|value| self.constant(value));
+        let inputs = [self.constant(Tensor::scalar(0).unwrap()), start, y, z];
+        let [(mut test, tested), (mut body, variables)] = [(); 2].map(|()| self.function_of(inputs));
+        let goes_on = test.with("Less", tested[0], Tensor::scalar(steps).unwrap(), &[]);
+        let [index, mut x, y, z] = variables;
+        for &op in ops {
+            let count = body.node("Cast", &[index], &[("DstT", DType::F32.into())]);
+            let operand = [y, count, variables[1], body.constant(noise(&[3], op))][op / 3];
+            let combined = body.node(["AddV2", "Mul", "Sub"][op % 3], &[x, operand], &[]);
+            let squashed = body.node("Tanh", &[combined], &[]);
+            x = body.with("Mul", squashed, Tensor::scalar(0.1f32).unwrap(), &[]);
+        }
+        let next = [body.with("AddV2", index, Tensor::scalar(1).unwrap(), &[]), x, z, y];
+        let last = self.repeat(&inputs, [(&test, &tested, &[goes_on]), (&body, &variables, &next)]);
+        [1, 2].map(|index| Port { index, ..last })
+    }
+
+    /// An empty function, and its arguments.
+    fn function_of<const N: usize>(&self, inputs: [Port; N]) -> (Self, [Port; N]) {
+        let mut graph = self.graph.sibling();
+        let arguments =
+            inputs.map(|input| graph.add_placeholder("v", self.graph.fact(input).unwrap().without_value()).unwrap());
+        (Self { graph, values: Vec::new() }, arguments)
+    }
+
+    /// A loop of a test and a body, each with its arguments and results.
+    fn repeat(&mut self, inputs: &[Port], [test, body]: [(&Self, &[Port], &[Port]); 2]) -> Port {
+        let functions = [("cond", test), ("body", body)].map(|(name, (inner, arguments, results))| {
+            let function = inner.graph.to_function(name, Outline { arguments, results, effects: &[] }).unwrap();
+            self.graph.add_function(&function, None).unwrap();
+            (name, function.reference().into())
+        });
+        self.node("StatelessWhile", inputs, &functions)
     }
 }
 
@@ -216,7 +286,7 @@ proptest! {
     #![proptest_config(ProptestConfig::with_cases(200))]
 
     #[test]
-    fn fusion_changes_only_rounding(layers in vec((0..24usize, 0..1000usize), 1..14), also_fetched in 1..30usize, large in 315..330usize) {
+    fn fusion_changes_only_rounding(layers in vec((0..26usize, 0..1000usize), 1..14), also_fetched in 1..30usize, large in 315..330usize) {
         let (mut network, input) = Network::with_input(DType::F32, &[-1, 5, 7, 3]);
         layers.into_iter().for_each(|(kind, choice)| network.grow(kind, choice));
         let fetches: Vec<_> = network.values.last().into_iter().chain(network.values.get(also_fetched)).copied().collect();
@@ -232,6 +302,15 @@ proptest! {
         let (mut network, input) = Network::with_input(DType::F32, &[-1; 3]);
         let state = network.recurrent(input, first, sizes);
         compare(&network.into_sessions(), Request { feeds: &[input], fetches: &[state], targets: &[] }, &noise(&sizes[..3], 0))?;
+    }
+
+    #[test]
+    fn a_loop_of_formulas_can_run_in_place(ops in vec(0..12usize, 0..5), steps in 0..600i32, rows in 0..400usize, keeps_shape: bool) {
+        let (mut network, input) = Network::with_input(DType::F32, &[-1, 3]);
+        let fetches = network.iteration(input, steps, &ops, keeps_shape);
+        let feed = noise(&[rows, 3], 0);
+        compare(&network.into_sessions(), Request { feeds: &[input], fetches: &fetches, targets: &[] }, &feed)?;
+        prop_assert_eq!(feed, noise(&[rows, 3], 0));
     }
 
     #[test]

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::copy::pad;
 use super::epilogue::Epilogue;
-use super::gemm::{Left, Matrix, Packed, multiply};
+use super::gemm::{Left, Matrix, Packed, Right, multiply};
 use super::grid::{Grid, strides_of};
 use super::matmul::Fused;
 use super::number::Real;
@@ -52,6 +52,12 @@ impl PackedFilter {
             None => Form::Direct((0..groups).map(pack).collect::<Result<_>>()?),
         };
         Ok(Self { form, channels, filters })
+    }
+
+    /// The filter as one matrix, if that is its form.
+    pub fn matrix<T: Real>(&self) -> Option<Right<'_, T>> {
+        let Form::Direct(groups) = &self.form else { return None };
+        (groups.len() == 1).then(|| groups[0].view())
     }
 
     pub fn groups(&self) -> usize {

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::epilogue::{Epilogue, Extent, Sums, Target};
 use super::matmul::Fused;
 use super::number::Real;
@@ -15,129 +17,203 @@ use crate::tensor::Tensor;
 pub fn convolve_depthwise<T: Real>(input: &Tensor, spans: [Span; 2], filter: &[T], fused: Fused) -> Result<Tensor> {
     let [batch, height, width, channels] = input.dims("the input")?;
     let [rows, columns] = spans;
-    assert_eq!((height, width, filter.len()), (rows.input, columns.input, rows.size * columns.size * channels));
+    assert_eq!((height, width), (rows.input, columns.input));
     let mut output = Tensor::blank(T::DTYPE, &[batch, rows.output, columns.output, channels])?;
     if output.is_empty() {
         return Ok(output);
     }
     let (epilogue, residual) = fused.unwrap_or((Epilogue::NONE, None));
     let target = epilogue.target(output.values_mut::<T>(), channels, residual)?;
-    let (input, line) = (input.values::<T>(), columns.output * channels);
-    let cost = line * (rows.size * columns.size / 4 + 1 + target.cost());
-    pool::try_ranges(batch * rows.output, cost, |lines| {
-        lines.into_iter().try_for_each(|index| {
-            let (image, y) = (index / rows.output, index % rows.output);
-            let taps = rows.taps(y);
-            let first_row = (image * height).wrapping_add(rows.position(y, taps.start));
-            let job = Line {
-                input: input.as_ptr().wrapping_add(first_row.wrapping_mul(width * channels)),
-                filter: filter[taps.start * columns.size * channels..].as_ptr(),
-                tap_rows: taps.len(),
-                row_step: rows.dilation.wrapping_mul(width * channels),
-                columns,
-                channels,
-                target: target.advanced(index * line, 0),
-            };
-            // SAFETY: the taps were clipped to the input, and each line of the output belongs to one task.
-            unsafe {
-                vectorized!(simd => job.run(simd));
-                job.target.activate(1, line, line)
-            }
+    let (layer, lines, line) = (Depthwise { spans, channels, filter }, batch * rows.output, columns.output * channels);
+    let (cost, bands) = (line * (rows.size * columns.size / 4 + 1 + target.cost()), lines.div_ceil(BAND_LINES));
+    let bands = if lines * cost < 2 * pool::GRAIN { bands } else { bands.next_multiple_of(pool::threads()).min(lines) };
+    pool::try_ranges(bands, lines.div_ceil(bands) * cost, |own| {
+        own.map(|band| pool::share_of(lines, bands, band)).try_for_each(|lines| {
+            let target = target.advanced(lines.start * line, 0);
+            // SAFETY: each line of the output belongs to one task.
+            unsafe { layer.convolve_band(input.values(), lines, &target) }
         })
     })?;
     Ok(output)
 }
 
-/// One row of the output. `input` and `filter` point at the first row of taps that falls on the input.
-struct Line<'a, T> {
-    input: *const T,
+/// A layer. Rows of its input and lines of its output are numbered through the whole batch.
+#[derive(Clone, Copy)]
+pub struct Depthwise<'a, T> {
+    pub spans: [Span; 2],
+    pub channels: usize,
+    pub filter: &'a [T],
+}
+
+impl<T: Real> Depthwise<'_, T> {
+    /// The rows that some lines of one image may read.
+    pub fn rows_under(&self, lines: Range<usize>) -> Range<usize> {
+        let rows = self.spans[0];
+        let (image, y) = (lines.start / rows.output, lines.start % rows.output);
+        let row = |padded: usize| image * rows.input + padded.saturating_sub(rows.before).min(rows.input);
+        row(y * rows.stride)..row((y + lines.len() - 1) * rows.stride + rows.reach())
+    }
+
+    /// Writes some lines to the start of `target`. `input` holds all the rows, or is a ring of the latest ones.
+    ///
+    /// # Safety
+    /// That part of the target must be this thread's.
+    pub unsafe fn convolve_band(&self, input: &[T], lines: Range<usize>, target: &Target<T>) -> Result<()> {
+        let Self { spans: [rows, columns], channels, filter } = *self;
+        let (row_len, line_len) = (columns.input * channels, columns.output * channels);
+        let (held_rows, len) = (input.len().checked_div(row_len).unwrap_or(0), lines.len() * line_len);
+        assert!(held_rows * row_len == input.len() && filter.len() == rows.size * columns.size * channels);
+        assert!(target.holds(len / channels, channels, channels), "a band leaves its output");
+        let line = |(place, index): (usize, usize)| {
+            let (image, y) = (index / rows.output, index % rows.output);
+            let taps = if held_rows == 0 { 0..0 } else { rows.taps(y) };
+            assert!(taps.len().saturating_sub(1) * rows.dilation < held_rows.max(1), "a window overruns its ring");
+            let first_row = (image * rows.input).wrapping_add(rows.position(y, taps.start));
+            Line {
+                input: first_row % held_rows.max(1) * row_len,
+                filter: filter[taps.start * columns.size * channels..].as_ptr(),
+                tap_rows: taps.len(),
+                output: place * line_len,
+            }
+        };
+        let lines = SmallVec::<[_; BAND_LINES]>::from_iter(lines.enumerate().map(line));
+        let row_step = rows.dilation.wrapping_mul(row_len);
+        // SAFETY: each row of taps lies in the input, and the lines in the target.
+        unsafe {
+            Band { lines: &lines, input, row_step, columns, channels, target: *target }.run();
+            target.activate(1, len, len)
+        }
+    }
+}
+
+/// One row of the output. `input` and `filter` are where its first row of taps that falls on the input starts.
+struct Line<T> {
+    input: usize,
     filter: *const T,
     tap_rows: usize,
+    output: usize,
+}
+
+/// Lines that are computed together, a tile of each in turn, so that the rows they share are still in cache.
+struct Band<'a, T> {
+    lines: &'a [Line<T>],
+    input: &'a [T],
     row_step: usize,
     columns: Span,
     channels: usize,
     target: Target<'a, T>,
 }
 
-impl<T: Real> Line<'_, T> {
-    /// Interior pixels go four at a time and share each load of the filter. Pixels at an edge skip their missing taps.
-    #[inline(always)]
-    unsafe fn run<S: Simd>(&self, simd: S) {
-        const PIXELS: usize = 4;
-        let (interior, mut x) = (self.columns.interior(), 0);
-        while x < self.columns.output {
-            // SAFETY: the taps lie on the input.
-            unsafe {
-                if interior.contains(&x) && interior.len() >= PIXELS {
-                    // The last group overlaps the one before it, and computes the same values again.
-                    x = x.min(interior.end - PIXELS);
-                    self.pixels::<S, PIXELS>(simd, x, 0..self.columns.size);
-                    x += PIXELS;
-                } else {
-                    self.pixels::<S, 1>(simd, x, self.columns.taps(x));
-                    x += 1;
+/// The pixels of a tile, side by side.
+const PIXELS: usize = 8;
+pub const BAND_LINES: usize = 4;
+
+/// Evaluates an expression for each number that a tile's cell can have, so that the number is a constant there.
+macro_rules! for_each_cell {
+    ($cell:ident => $body:expr) => {
+        for_each_cell!($cell in [0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18] => $body)
+    };
+    ($cell:ident in [$($number:literal)*] => $body:expr) => {$({
+        let $cell: usize = $number;
+        $body
+    })*};
+}
+
+impl<T: Real> Band<'_, T> {
+    /// In the usual windows, neighbouring pixels share each load of the input. Others take one tap at a time.
+    unsafe fn run(&self) {
+        // SAFETY: the caller's contract.
+        unsafe {
+            match (self.columns.size, self.columns.stride, self.columns.dilation) {
+                (3, 1, 1) => self.sweep::<3, 1>(),
+                (3, 2, 1) => self.sweep::<3, 2>(),
+                (5, 1, 1) => self.sweep::<5, 1>(),
+                (5, 2, 1) => self.sweep::<5, 2>(),
+                (7, 1, 1) => self.sweep::<7, 1>(),
+                _ => self.sweep::<1, 1>(),
+            }
+        }
+    }
+
+    unsafe fn sweep<const TAPS: usize, const STRIDE: usize>(&self) {
+        // SAFETY: each tile's channels exist.
+        vectorized!(simd => unsafe {
+            let lanes = T::lanes(simd);
+            for x in (0..self.columns.output).step_by(PIXELS) {
+                let mut channel = 0;
+                while has_many_registers(simd) && channel + 2 * lanes <= self.channels {
+                    for line in self.lines { self.tile::<_, TAPS, STRIDE, 2>(simd, line, x, channel, WHOLE); }
+                    channel += 2 * lanes;
+                }
+                while channel < self.channels {
+                    for line in self.lines { self.tile::<_, TAPS, STRIDE, 1>(simd, line, x, channel, self.channels - channel); }
+                    channel += lanes;
                 }
             }
-        }
+        })
     }
 
+    /// Takes `TAPS` taps of a row at a time. They read a few cells of the input, of which a pixel starts at every
+    /// `STRIDE`th. Cells in the padding are skipped.
     #[inline(always)]
-    unsafe fn pixels<S: Simd, const PIXELS: usize>(&self, simd: S, x: usize, taps: Range<usize>) {
-        let (lanes, mut channel) = (T::lanes(simd), 0);
-        // SAFETY: each tile's channels exist.
-        unsafe {
-            while (PIXELS == 1 || has_many_registers(simd)) && channel + 4 * lanes <= self.channels {
-                self.tile::<S, PIXELS, 4>(simd, x, taps.clone(), channel, WHOLE);
-                channel += 4 * lanes;
-            }
-            while channel + 2 * lanes <= self.channels {
-                self.tile::<S, PIXELS, 2>(simd, x, taps.clone(), channel, WHOLE);
-                channel += 2 * lanes;
-            }
-            while channel < self.channels {
-                self.tile::<S, PIXELS, 1>(simd, x, taps.clone(), channel, self.channels - channel);
-                channel += lanes;
-            }
-        }
-    }
-
-    #[inline(always)]
-    unsafe fn tile<S: Simd, const PIXELS: usize, const VECTORS: usize>(
+    unsafe fn tile<S: Simd, const TAPS: usize, const STRIDE: usize, const VECTORS: usize>(
         &self,
         simd: S,
+        line: &Line<T>,
         x: usize,
-        taps: Range<usize>,
         channel: usize,
         last_lanes: usize,
     ) {
-        let Self { columns, channels, .. } = *self;
-        let extent = Extent { rows: PIXELS, stride: channels, last_lanes };
-        let (pixel_step, tap_step) = (columns.stride.wrapping_mul(channels), columns.dilation.wrapping_mul(channels));
-        let mut input_row =
-            self.input.wrapping_add(columns.position(x, taps.start).wrapping_mul(channels)).wrapping_add(channel);
-        let mut filter_row = self.filter.wrapping_add(taps.start * channels + channel);
-        let mut sums: Sums<T, S, PIXELS, VECTORS> = [[T::splat(simd, T::zero()); VECTORS]; PIXELS];
-        // SAFETY: the caller's contract.
+        let (&Self { columns, channels, .. }, zero) = (self, T::splat(simd, T::zero()));
+        let extent = Extent { rows: PIXELS.min(columns.output - x), stride: channels, last_lanes };
+        let (cell_step, tap_groups) = if TAPS == 1 { (columns.stride, columns.size) } else { (1, 1) };
+        let (mut row, mut filter) = (line.input, line.filter.wrapping_add(channel));
+        let (mut weights, mut values) = ([[zero; VECTORS]; TAPS], [zero; VECTORS]);
+        let mut sums: Sums<T, S, PIXELS, VECTORS> = [[zero; VECTORS]; PIXELS];
+        // SAFETY: the rows of taps lie on the input, and each cell is checked.
         unsafe {
-            for _ in 0..self.tap_rows {
-                let (mut input, mut filter) = (input_row, filter_row);
-                for _ in taps.clone() {
-                    for vector in 0..VECTORS {
-                        let (at, lanes) = (vector * T::lanes(simd), extent.lanes::<VECTORS>(vector));
-                        let weights = T::load(simd, filter.add(at), lanes);
-                        for (pixel, sums) in sums.iter_mut().enumerate() {
-                            let values = T::load(simd, input.add(pixel * pixel_step + at), lanes);
-                            sums[vector] = T::mul_add_lanes(simd, values, weights, sums[vector]);
-                        }
+            for _ in 0..line.tap_rows {
+                let input = self.input.as_ptr().wrapping_add(row + channel);
+                for group in 0..tap_groups {
+                    for weights in &mut weights {
+                        extent.load_row(simd, filter, weights);
+                        filter = filter.wrapping_add(channels);
                     }
-                    (input, filter) = (input.wrapping_add(tap_step), filter.wrapping_add(channels));
+                    let mut column = columns.position(x, group);
+                    let mut at = input.wrapping_add(column.wrapping_mul(channels));
+                    for_each_cell!(cell => {
+                        if cell < (PIXELS - 1) * STRIDE + TAPS && column < columns.input {
+                            extent.load_row(simd, at, &mut values);
+                            add_cell::<T, S, TAPS, STRIDE, VECTORS>(simd, cell, &values, &weights, &mut sums);
+                        }
+                        (column, at) = (column.wrapping_add(cell_step), at.wrapping_add(cell_step.wrapping_mul(channels)));
+                    });
+                    _ = (column, at);
                 }
-                input_row = input_row.wrapping_add(self.row_step);
-                filter_row = filter_row.wrapping_add(columns.size * channels);
+                row = row.wrapping_add(self.row_step);
+                row -= if row >= self.input.len() { self.input.len() } else { 0 };
             }
-            let target = self.target.advanced(x * channels + channel, channel);
+            let target = self.target.advanced(line.output + x * channels + channel, channel);
             target.finish(simd, &mut sums, extent);
             target.store(simd, &sums, extent);
+        }
+    }
+}
+
+/// Adds a cell's products to the pixels whose windows hold it.
+#[inline(always)]
+fn add_cell<T: Real, S: Simd, const TAPS: usize, const STRIDE: usize, const VECTORS: usize>(
+    simd: S,
+    cell: usize,
+    values: &[T::Vector<S>; VECTORS],
+    weights: &Sums<T, S, TAPS, VECTORS>,
+    sums: &mut Sums<T, S, PIXELS, VECTORS>,
+) {
+    for (pixel, sums) in sums.iter_mut().enumerate() {
+        if let Some(weights) = weights.get(cell.wrapping_sub(pixel * STRIDE)) {
+            for vector in 0..VECTORS {
+                sums[vector] = T::mul_add_lanes(simd, values[vector], weights[vector], sums[vector]);
+            }
         }
     }
 }

@@ -86,6 +86,21 @@ impl Extent {
     pub fn lanes<const VECTORS: usize>(&self, vector: usize) -> usize {
         if vector + 1 == VECTORS { self.last_lanes } else { WHOLE }
     }
+
+    /// # Safety
+    /// A row of this extent must be readable at `from`.
+    #[inline(always)]
+    pub unsafe fn load_row<T: Real, S: Simd, const V: usize>(
+        &self,
+        simd: S,
+        from: *const T,
+        row: &mut [T::Vector<S>; V],
+    ) {
+        for (vector, values) in row.iter_mut().enumerate() {
+            // SAFETY: the caller's contract.
+            *values = unsafe { T::load(simd, from.add(vector * T::lanes(simd)), self.lanes::<V>(vector)) };
+        }
+    }
 }
 
 impl<T: Real> Target<'_, T> {

@@ -19,6 +19,7 @@ pub mod number;
 pub mod pooling;
 pub mod reduce;
 pub mod rows;
+pub mod separable;
 pub mod softmax;
 pub mod special;
 #[cfg(test)]

@@ -11,6 +11,8 @@ use pulp::{MemMask, Scalar128b};
 /// Proof that the CPU has an instruction set.
 pub trait Simd: pulp::Simd {
     const FMA: Fma = Fma(true);
+    /// Whether `max` and `min` give their second operand if that is NaN.
+    const KEEPS_SECOND_NAN: bool = cfg!(target_arch = "x86_64");
 }
 
 #[cfg(target_arch = "x86_64")]
@@ -21,6 +23,7 @@ impl Simd for V3 {}
 impl Simd for Neon {}
 impl Simd for Scalar128b {
     const FMA: Fma = Fma(false);
+    const KEEPS_SECOND_NAN: bool = false;
 }
 
 /// Whether multiply-add is one instruction. A constant once inlined; without it `mul_add` is a slow library call.
@@ -158,7 +161,7 @@ pub const WHOLE: usize = usize::MAX;
 
 macro_rules! lanes {
     ($($type:ty: $vector:ident $splat:ident $add:ident $mul:ident $fma:ident $less:ident $select:ident $mask:ident
-        $load:ident $store:ident;)*) => {$(
+        $load:ident $store:ident $max:ident $min:ident;)*) => {$(
         impl Lanes for $type {
             type Vector<S: Simd> = S::$vector;
 
@@ -180,6 +183,9 @@ macro_rules! lanes {
             #[inline(always)]
             fn clamp_lanes<S: Simd>(simd: S, x: S::$vector, low: Self, high: Self) -> S::$vector {
                 let (low, high) = (simd.$splat(low), simd.$splat(high));
+                if S::KEEPS_SECOND_NAN {
+                    return simd.$min(high, simd.$max(low, x));
+                }
                 let x = simd.$select(simd.$less(x, low), low, x);
                 simd.$select(simd.$less(high, x), high, x)
             }
@@ -212,9 +218,9 @@ macro_rules! lanes {
 
 lanes! {
     f32: f32s splat_f32s add_f32s mul_f32s mul_add_f32s less_than_f32s select_f32s mask_between_m32s
-        mask_load_ptr_f32s mask_store_ptr_f32s;
+        mask_load_ptr_f32s mask_store_ptr_f32s max_f32s min_f32s;
     f64: f64s splat_f64s add_f64s mul_f64s mul_add_f64s less_than_f64s select_f64s mask_between_m64s
-        mask_load_ptr_f64s mask_store_ptr_f64s;
+        mask_load_ptr_f64s mask_store_ptr_f64s max_f64s min_f64s;
 }
 
 /// Whether the instruction set has 32 vector registers rather than 16.

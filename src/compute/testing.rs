@@ -41,7 +41,7 @@ pub fn busy_epilogue<T: Real>(expected: &mut ArrayD<T>) -> (Epilogue, Tensor) {
 
 pub fn any_span() -> impl Strategy<Value = Span> {
     let padding = prop_oneof![Just(Padding::Same), [0..4usize, 0..4usize].prop_map(Padding::Explicit)];
-    (1..20usize, 1..5usize, 1..4usize, 1..3usize, padding)
+    (1..20usize, 1..8usize, 1..4usize, 1..3usize, padding)
         .prop_filter_map("the window must fit", |(input, size, stride, dilation, padding)| {
             Span::new(input, size, stride, dilation, padding).ok()
         })

@@ -49,9 +49,14 @@ impl Span {
         Ok(Self { input, output: output as usize, size, stride, dilation, before })
     }
 
+    /// The cells from a window's first tap to its last.
+    pub fn reach(&self) -> usize {
+        self.size.saturating_sub(1) * self.dilation + 1
+    }
+
     /// The padding that windows touch, before and after the input.
     pub fn margins(&self) -> [usize; 2] {
-        let end = self.output.saturating_sub(1) * self.stride + self.size.saturating_sub(1) * self.dilation + 1;
+        let end = self.output.saturating_sub(1) * self.stride + self.reach();
         [self.before, end.saturating_sub(self.before + self.input)]
     }
 
@@ -70,12 +75,5 @@ impl Span {
     #[inline]
     pub fn position(&self, output: usize, tap: usize) -> usize {
         (output * self.stride + tap * self.dilation).wrapping_sub(self.before)
-    }
-
-    /// The outputs whose windows lie wholly on the input.
-    pub fn interior(&self) -> Range<usize> {
-        let last_start = (self.before + self.input).saturating_sub(self.size.saturating_sub(1) * self.dilation);
-        let end = last_start.div_ceil(self.stride).min(self.output);
-        self.before.div_ceil(self.stride).min(end)..end
     }
 }

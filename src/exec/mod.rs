@@ -1,11 +1,13 @@
 //! Runs a plan on the caller's thread. Kernels share their own work with the pool.
 
+mod in_place;
 mod tiles;
 mod trace;
 
 use std::time::{Duration, Instant};
 
 pub use self::trace::{CPU, CPU_FOR_C, Trace, TracedStep};
+use crate::compute::elementwise::Program;
 use crate::error::{Code, Error, Result};
 use crate::graph::at_node;
 use crate::op::{Inputs, Operand, RunContext};
@@ -161,10 +163,10 @@ impl Executor<'_> {
     #[inline]
     fn step(&mut self, step: &Step) -> Result<()> {
         self.run.check()?;
+        let is_plain = step.guards.is_empty() && step.token.is_none() && self.trace.is_none();
         match &step.action {
-            Action::Kernel(kernel) if step.guards.is_empty() && step.token.is_none() && self.trace.is_none() => {
-                self.call(kernel, step)
-            }
+            Action::Kernel(kernel) if is_plain => self.call(kernel, step),
+            Action::Formula(program) if is_plain => self.evaluate(program, step),
             _ => self.watched_step(step),
         }
     }
@@ -189,6 +191,12 @@ impl Executor<'_> {
         Ok(())
     }
 
+    fn evaluate(&mut self, program: &Program, step: &Step) -> Result<()> {
+        let mut inputs = Inputs { slots: self.slots, constants: self.constants, operands: &step.inputs, run: self.run };
+        self.slots[step.outputs[0] as usize] = Some(inputs.evaluate(program)?);
+        Ok(())
+    }
+
     /// A step that may be dead, or that chooses what runs next.
     fn control_step(&mut self, step: &Step) -> Result<()> {
         self.release(&step.outputs);
@@ -205,6 +213,7 @@ impl Executor<'_> {
             }
             _ if is_dead => return Ok(()),
             Action::Kernel(kernel) => self.call(kernel, step)?,
+            Action::Formula(program) => self.evaluate(program, step)?,
             Action::Switch => {
                 let taken =
                     usize::from(*self.peek(step.inputs[1]).ok_or_else(dead_value)?.to_scalar::<bool>("the predicate")?);
@@ -236,9 +245,13 @@ impl Executor<'_> {
     }
 
     /// Runs a loop from the staged values, and stages its outputs.
-    fn repeat(&mut self, Loop { parameters, test, body }: &Loop) -> Result<()> {
+    fn repeat(&mut self, repeated: &Loop) -> Result<()> {
+        let Loop { parameters, test, body, is_formulas } = repeated;
+        self.store(parameters);
+        if *is_formulas && self.trace.is_none() && self.repeat_in_place(repeated)? {
+            return Ok(());
+        }
         loop {
-            self.store(parameters);
             self.run.check()?;
             self.steps(test)?;
             if !self.peek(test.results[0]).ok_or_else(dead_value)?.is_true()? {
@@ -247,6 +260,7 @@ impl Executor<'_> {
                 return Ok(());
             }
             self.block(body)?;
+            self.store(parameters);
         }
     }
 }

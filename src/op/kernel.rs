@@ -55,7 +55,7 @@ pub fn kernel<R: Outputs>(compute: impl Fn(&mut Inputs) -> Result<R> + Send + Sy
 }
 
 pub fn program_kernel(program: Program) -> Result<Kernel> {
-    kernel(move |inputs| program.run(inputs.iter()))
+    kernel(move |inputs| inputs.evaluate(&program))
 }
 
 pub(super) fn formula_kernel(setup: &Setup) -> Result<Kernel> {
@@ -214,6 +214,19 @@ impl Inputs<'_> {
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &Tensor> + DoubleEndedIterator + Clone {
         (0..self.count()).map(|index| &self[index])
+    }
+
+    /// The program's result for these inputs, which may take the memory of one that nothing else needs.
+    #[inline]
+    pub fn evaluate(&mut self, program: &Program) -> Result<Tensor> {
+        let is_spent = |&index: &usize| {
+            matches!(self.operands[index], Operand::LastUse(_)) && program.gains_by_overwriting(&self[index])
+        };
+        let Some(spent) = (0..self.count()).find(is_spent) else { return program.run(self.iter()) };
+        // SAFETY: a last use is the only one of its step, and the input is dropped at once.
+        let result = unsafe { program.run_over(self.iter(), spent) };
+        drop(self.take(spent));
+        result
     }
 
     /// An input to keep or to change: the tensor itself if nothing else needs it. It must not be read again.

@@ -21,6 +21,7 @@ mod state;
 mod text;
 mod training;
 
+pub use self::nn::Sliding;
 use std::sync::LazyLock;
 
 use crate::op::{Family, Registry};

@@ -10,7 +10,7 @@ use super::steps::{Action, Loop, Plan, Sequence, Step};
 use crate::compute::epilogue::Epilogue;
 use crate::error::{Code, Result, joined};
 use crate::graph::{Revision, at_node};
-use crate::op::{Kernel, Operand, kernel, program_kernel};
+use crate::op::{Kernel, Operand, kernel};
 use crate::resource::{Resources, Variable};
 use crate::tensor::{Dims, Tensor};
 
@@ -150,7 +150,14 @@ impl Emitter<'_> {
             Work::Fused(call, epilogue, shape) => {
                 Action::Kernel(self.kernel(&node, called.insert(call), Some(*epilogue), shape)?)
             }
-            Work::Formula(program) => Action::Kernel(program_kernel(*program)?),
+            Work::Formula(program, call) => {
+                called = call;
+                Action::Formula(program)
+            }
+            Work::Separable(joined, call) => {
+                called = Some(call);
+                Action::Kernel(joined.into_kernel(self.resources)?)
+            }
             Work::Watch(watch) => Action::Kernel(watch.into_kernel()),
             Work::Tiled(tiled) => {
                 let plan = Self::plan(values, self.resources, self.unsupported, &node.inputs, tiled.0)?;
@@ -171,7 +178,11 @@ impl Emitter<'_> {
                     self.sequence(test, &parameters, Releases::AtTheEnd)?,
                     self.sequence(body, &inherited, Releases::Promptly)?,
                 );
-                Action::Loop(Box::new(Loop { parameters: self.slots(parameters), test, body }))
+                let is_formula = |step: &Step| {
+                    matches!(step.action, Action::Formula(_)) && step.guards.is_empty() && step.token.is_none()
+                };
+                let is_formulas = test.steps.iter().chain(&body.steps).all(is_formula);
+                Action::Loop(Box::new(Loop { parameters: self.slots(parameters), test, body, is_formulas }))
             }
         };
         Ok(Step {

@@ -32,13 +32,26 @@ pub fn fuse(nodes: &mut Slots, values: &Values, readers: &Readers) {
         let is_required = in_order.iter().any(|node| node.is_required);
         let root = nodes[last].take().expect("a group ends in a node");
         members.into_iter().for_each(|index| nodes[index] = None);
-        nodes[last] = Some(Node { work: Work::Formula(Box::new(program)), inputs, is_required, ..root });
+        nodes[last] = Some(Node { work: Work::Formula(Box::new(program), None), inputs, is_required, ..root });
     }
 }
 
-/// The program of one element-wise node, with its constant inputs inside, and the values that it reads.
-pub fn lone_program(node: &Node, values: &Values) -> Option<(Program, ValueList)> {
-    is_fusable(node, values).then(|| compile(&[node], values))?
+/// Makes formulas of the lone ops of each loop that has only element-wise ones, so that it can run in place.
+pub fn fuse_loops(nodes: &mut Slots, values: &Values, _: &Readers) {
+    for node in nodes.iter_mut().flatten().filter(|node| matches!(node.work, Work::Loop { .. })) {
+        let is_element_wise = |node: &Node| matches!(node.work, Work::Formula(..)) || is_fusable(node, values);
+        if node.blocks().iter().flat_map(|block| &block.nodes).all(is_element_wise) {
+            let members = node.blocks_mut().iter_mut().flat_map(|block| &mut block.nodes);
+            members.for_each(|member| turn_into_formula(member, values));
+        }
+    }
+}
+
+/// Makes a formula of one node, with its constant inputs inside, if it is element-wise.
+pub fn turn_into_formula(node: &mut Node, values: &Values) {
+    if let Some((program, inputs)) = is_fusable(node, values).then(|| compile(&[node], values)).flatten() {
+        (node.work, node.inputs) = (Work::Formula(Box::new(program), node.call().cloned()), inputs);
+    }
 }
 
 fn is_fusable(node: &Node, values: &Values) -> bool {

@@ -1,6 +1,6 @@
 //! Moves what follows a matrix product or a convolution into its epilogue.
 
-use super::fuse_elementwise::lone_program;
+use super::fuse_elementwise::turn_into_formula;
 use super::ir::{Node, Readers, Slots, Value, Values, Work};
 use crate::compute::epilogue::Epilogue;
 use crate::compute::number::Number;
@@ -41,14 +41,11 @@ pub fn fuse_activations(nodes: &mut Slots, values: &Values, readers: &Readers) {
         let Some(mut follower) = nodes[next].take_if(|node| node.is_free() && node.outputs.len() == 1) else {
             continue;
         };
-        if let Some((program, inputs)) = lone_program(&follower, values) {
-            follower.inputs = inputs;
-            follower.work = Work::Formula(Box::new(program));
-        }
+        turn_into_formula(&mut follower, values);
         let keeps_shape = values[value].fact.shape.rank().is_some()
             && values[value].fact.shape == values[follower.outputs[0]].fact.shape;
         match follower.work {
-            Work::Formula(program) if keeps_shape && program.maps(values[value].fact.dtype) => {
+            Work::Formula(program, _) if keeps_shape && program.maps(values[value].fact.dtype) => {
                 let mut fused = nodes[head].take().expect("the head is there");
                 let (call, mut epilogue, shape) = match fused.work {
                     Work::Fused(call, epilogue, shape) => (call, epilogue, shape),

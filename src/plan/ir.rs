@@ -9,6 +9,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
+use super::fuse_separable::Joined;
 use super::steps::Tiling;
 use crate::compute::elementwise;
 use crate::compute::epilogue::Epilogue;
@@ -134,7 +135,10 @@ pub enum Work {
     Call(Call),
     /// A call, then an epilogue, and then perhaps a new shape. A residual is the last input.
     Fused(Call, Box<Epilogue>, Option<Dims>),
-    Formula(Box<elementwise::Program>),
+    /// With the call that it stands for, if that is only one.
+    Formula(Box<elementwise::Program>, Option<Call>),
+    /// A depthwise convolution, which is the call, and its pointwise neighbours.
+    Separable(Box<Joined>, Call),
     Watch(Box<Watch>),
     /// Runs the block on each few rows. It reads only the node's inputs and constants, and no pass looks into it.
     Tiled(Box<(Block, Tiling)>),

@@ -1,11 +1,13 @@
 //! Compiles the part of a graph that a run needs into a plan: an immutable list of ready kernels.
 
+mod dilate;
 mod emit;
 mod expand_batch_norm;
 mod freeze;
 mod fuse_elementwise;
 mod fuse_epilogue;
 mod fuse_padding;
+mod fuse_separable;
 mod hoist_products;
 mod ir;
 mod lower;
@@ -64,6 +66,7 @@ pub fn compile(
         if rewrites == Rewrites::All {
             expand_batch_norm::expand(&mut program, graph.registry)?;
             if sink_broadcasts::sink(&mut program, graph.registry)?
+                | dilate::dilate(&mut program, graph.registry)?
                 | hoist_products::hoist(&mut program, graph.registry)?
             {
                 prune::prune(&mut program);
@@ -73,6 +76,8 @@ pub fn compile(
             program.rewrite_blocks(fuse_epilogue::fuse_steps);
             program.rewrite_blocks(fuse_elementwise::fuse);
             program.rewrite_blocks(fuse_epilogue::fuse_activations);
+            program.rewrite_blocks(fuse_separable::fuse);
+            program.rewrite_blocks(fuse_elementwise::fuse_loops);
             tile_rows::tile(&mut program, graph.registry)?;
         }
         emit::emit(program, resources, frozen.into_versions(), graph.revision())

@@ -132,7 +132,9 @@ impl Simplifier<'_> {
             Work::Merge => self.merge(&mut node),
             Work::Branch { blocks, by_index } => self.branch(&mut node, blocks, *by_index, nodes),
             Work::Loop { parameters, blocks } => Some(self.settle_loop(&mut node, parameters, blocks)),
-            Work::Fused(..) | Work::Formula(_) | Work::Tiled(_) => unreachable!("fusion comes after this pass"),
+            Work::Fused(..) | Work::Formula(..) | Work::Separable(..) | Work::Tiled(_) => {
+                unreachable!("fusion comes after this pass")
+            }
         };
         let presence = if facts.is_some() { node.presence(self.values) } else { Presence::Certain };
         if let Some(token) = node.token {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::compute::elementwise::Program;
 use crate::error::Result;
 use crate::graph::{Name, Revision};
 use crate::op::{Kernel, OpType, Operand};
@@ -57,7 +58,7 @@ impl Step {
     pub fn kind(&self) -> &str {
         match (&self.op_type, &self.action) {
             (Some(op_type), _) => op_type.name(),
-            (_, Action::Kernel(_)) => "fused element-wise ops",
+            (_, Action::Kernel(_) | Action::Formula(_)) => "fused element-wise ops",
             (_, Action::Tiled(_)) => "ops by rows",
             (_, Action::Switch) => "Switch",
             (_, Action::Merge) => "Merge",
@@ -69,6 +70,7 @@ impl Step {
 
 pub enum Action {
     Kernel(Kernel),
+    Formula(Box<Program>),
     Switch,
     Merge,
     Branch {
@@ -103,6 +105,8 @@ pub struct Loop {
     pub test: Sequence,
     /// Gives the parameters' next values.
     pub body: Sequence,
+    /// Whether every step is a formula that is sure to run.
+    pub is_formulas: bool,
 }
 
 /// Which of a branch's `count` blocks runs. An index out of range means the last.

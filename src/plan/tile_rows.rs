@@ -124,7 +124,7 @@ impl Tiler<'_> {
             Some(ByRows { rows: input[row_axis(&input)?], cuts, folds_rows }).filter(|_| has_constant_rest())
         };
         let by_rows = match (&node.work, node.op_name()) {
-            (Work::Formula(program), _) => self.element_wise(node, &result, program.constants()),
+            (Work::Formula(program, _), _) => self.element_wise(node, &result, program.constants()),
             (Work::Call(call), _) if call.is(|op| op.broadcasts) => self.element_wise(node, &result, &[]),
             (Work::Call(call), _) if call.is(|op| op.only_reshapes) => {
                 of_first(false).filter(|by_rows| row_axis(&result).is_some_and(|axis| result[axis] == by_rows.rows))

@@ -3,10 +3,12 @@
 //! One op is a formula of one [`Function`]; fusing ops is extending the formula. A function only ever sees
 //! contiguous blocks, so broadcasting is written once, for every dtype.
 
+mod bound;
 mod broadcast;
 mod function;
 mod program;
 
+pub use self::bound::Bound;
 pub use self::broadcast::broadcast_shape;
 pub use self::function::Function;
 pub use self::program::{MOST_TERMS, Program};

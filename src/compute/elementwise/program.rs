@@ -10,7 +10,7 @@ use super::broadcast::{Stretched, broadcast_shape};
 use super::{Definition, Formula, Function, Term};
 use crate::error::Result;
 use crate::pool::{self, Shared};
-use crate::tensor::{DType, Element, Tensor};
+use crate::tensor::{DType, Element, Tensor, element_count};
 
 /// The most terms in a program, so that a block of each fits the scratch memory.
 pub const MOST_TERMS: usize = 64;
@@ -21,21 +21,21 @@ const LONGEST_BLOCK: usize = 1024;
 #[repr(align(64))]
 struct Scratch(MaybeUninit<[u8; SCRATCH_BYTES]>);
 
-struct Instruction {
-    function: Function,
-    arguments: [u8; 3],
-    result: u8,
+pub(super) struct Instruction {
+    pub function: Function,
+    pub arguments: [u8; 3],
+    pub result: u8,
 }
 
 /// Places are numbered: inputs, constants, the output, and then temporaries, which are reused.
 pub struct Program {
     inputs: Vec<DType>,
-    constants: Vec<Tensor>,
-    instructions: Vec<Instruction>,
-    temporaries: usize,
+    pub(super) constants: Vec<Tensor>,
+    pub(super) instructions: Vec<Instruction>,
+    pub(super) temporaries: usize,
     result: DType,
     /// The size of the largest element anywhere in the program.
-    widest: usize,
+    pub(super) widest: usize,
     cost: usize,
 }
 
@@ -100,7 +100,7 @@ impl Program {
     }
 
     /// The place of the output, and so the number of inputs and constants.
-    fn output_place(&self) -> usize {
+    pub(super) fn output_place(&self) -> usize {
         self.inputs.len() + self.constants.len()
     }
 
@@ -108,11 +108,30 @@ impl Program {
         &self.constants
     }
 
+    #[inline]
+    fn takes<'a>(&self, inputs: impl Iterator<Item = &'a Tensor>) -> bool {
+        inputs.map(Tensor::dtype).eq(self.inputs.iter().copied())
+    }
+
+    /// Whether a tensor is one block of plain elements.
+    pub fn is_small(tensor: &Tensor) -> bool {
+        tensor.dtype().is_plain() && (1..=LONGEST_BLOCK).contains(&tensor.len())
+    }
+
+    /// A tensor for the result, if the inputs are right and the operands and the result are small.
+    pub fn blank_output(&self, inputs: &[&Tensor]) -> Option<Result<Tensor>> {
+        let operands = inputs.iter().copied().chain(&self.constants);
+        let shape = broadcast_shape(operands.clone().map(Tensor::shape)).ok()?;
+        let fits = self.takes(inputs.iter().copied())
+            && operands.clone().all(Self::is_small)
+            && element_count(&shape).is_ok_and(|len| len <= LONGEST_BLOCK);
+        fits.then(|| Tensor::blank(self.result, &shape))
+    }
+
     /// Evaluates the formula over the broadcast of its inputs and constants.
     #[inline]
     pub fn run<'a>(&'a self, inputs: impl Iterator<Item = &'a Tensor> + Clone) -> Result<Tensor> {
-        let dtypes_match = inputs.clone().zip(&self.inputs).all(|(operand, &dtype)| operand.dtype() == dtype);
-        assert!(dtypes_match && inputs.clone().count() == self.inputs.len(), "a program got the wrong inputs");
+        assert!(self.takes(inputs.clone()), "a program got the wrong inputs");
         let operands = inputs.chain(&self.constants);
         // Most small operands have one shape or one element, and then the work is less than that of broadcasting.
         let widest = operands.clone().max_by_key(|operand| operand.rank()).expect("a formula has an operand");
@@ -122,7 +141,8 @@ impl Program {
         let is_one_block = (1..=LONGEST_BLOCK).contains(&len)
             && (self.temporaries + self.output_place()) * room * self.widest <= SCRATCH_BYTES;
         if !is_one_block || !operands.clone().all(is_plain) {
-            return self.run_in_blocks(&SmallVec::<[_; 8]>::from_iter(operands));
+            // SAFETY: no operand is overwritten.
+            return unsafe { self.run_in_blocks(&SmallVec::<[_; 8]>::from_iter(operands), None) };
         }
         let (output, mut scratch) = (Tensor::blank(self.result, shape)?, Scratch(MaybeUninit::uninit()));
         let mut frame = Frame::new(self, &mut scratch, room);
@@ -140,13 +160,39 @@ impl Program {
         unsafe { frame.evaluate(output.as_ptr(), len) }.map(|()| output)
     }
 
-    fn run_in_blocks<'a>(&self, operands: &[&'a Tensor]) -> Result<Tensor> {
-        let mut output = Tensor::blank(self.result, &broadcast_shape(operands.iter().map(|operand| operand.shape()))?)?;
-        let (len, target) = (output.len(), Shared(output.bytes_mut().as_mut_ptr()));
+    /// Whether writing the result over this input would save traffic to memory.
+    #[inline]
+    pub fn gains_by_overwriting(&self, input: &Tensor) -> bool {
+        const LEAST_ELEMENTS: usize = 32 << 10;
+        input.len() >= LEAST_ELEMENTS && input.dtype() == self.result && input.is_unique()
+    }
+
+    /// As [`Self::run`], but the result takes the memory of input `spent`, if their shapes agree.
+    ///
+    /// # Safety
+    /// That input must be unique, stand in `inputs` once, and never be read again.
+    pub unsafe fn run_over<'a>(
+        &'a self,
+        inputs: impl Iterator<Item = &'a Tensor> + Clone,
+        spent: usize,
+    ) -> Result<Tensor> {
+        assert!(self.takes(inputs.clone()) && self.inputs[spent] == self.result, "a program got the wrong inputs");
+        // SAFETY: the caller's contract.
+        unsafe { self.run_in_blocks(&SmallVec::<[_; 8]>::from_iter(inputs.chain(&self.constants)), Some(spent)) }
+    }
+
+    /// # Safety
+    /// As for [`Self::run_over`].
+    unsafe fn run_in_blocks<'a>(&self, operands: &[&'a Tensor], spent: Option<usize>) -> Result<Tensor> {
+        let shape = broadcast_shape(operands.iter().map(|operand| operand.shape()))?;
+        let spent = spent.filter(|&spent| *operands[spent].shape() == *shape);
+        let output = spent.map_or_else(|| Tensor::blank(self.result, &shape), |spent| Ok(operands[spent].clone()))?;
+        let (len, target) = (output.len(), Shared(output.as_ptr()));
         if len == 0 {
             return Ok(output);
         }
         if let [only] = self.instructions.as_slice()
+            && spent.is_none()
             && len * self.cost < 2 * pool::GRAIN
             && operands.iter().all(|operand| operand.len() == len)
         {
@@ -157,12 +203,15 @@ impl Program {
         }
         let stretch = |operand: &&'a Tensor| (operand.len() != len).then(|| Stretched::new(operand, output.shape()));
         let stretched: SmallVec<[Option<Stretched>; 4]> = operands.iter().map(stretch).collect();
-        let room = self.block_room(stretched.iter().flatten().count());
+        // A function's result must not overlap its arguments, so it may have to take a detour.
+        let last = self.instructions.last().expect("a program has a function");
+        let detours = spent.is_some_and(|spent| last.arguments.contains(&(spent as u8)));
+        let room = self.block_room(stretched.iter().flatten().count() + usize::from(detours));
         let block = block_for_periods(room, stretched.iter().flatten().map(|operand| operand.period));
         pool::try_ranges(len.div_ceil(block), block * self.cost, |blocks| {
             let range = blocks.start * block..len.min(blocks.end * block);
             // SAFETY: the ranges are disjoint, and lie in the output.
-            unsafe { self.run_range(operands, &stretched, (room, block), range, target.get()) }
+            unsafe { self.run_range(operands, &stretched, (room, block), range, target.get(), detours) }
         })?;
         Ok(output)
     }
@@ -181,6 +230,7 @@ impl Program {
         (room, block): (usize, usize),
         range: Range<usize>,
         output: *mut u8,
+        detours: bool,
     ) -> Result<()> {
         let mut scratch = Scratch(MaybeUninit::uninit());
         let mut frame = Frame::new(self, &mut scratch, room);
@@ -197,8 +247,15 @@ impl Program {
                 }
                 spare += 1;
             }
-            // SAFETY: every operand's place holds `len` elements, and the output is apart from them.
-            unsafe { frame.evaluate(output.wrapping_add(start * self.result.size()), len)? };
+            let (output, detour) = (output.wrapping_add(start * self.result.size()), frame.register(spare));
+            // SAFETY: every operand's place holds `len` elements, and the last function's result is apart from those
+            // that it reads.
+            unsafe {
+                frame.evaluate(if detours { detour } else { output }, len)?;
+                if detours {
+                    output.copy_from_nonoverlapping(detour, len * self.result.size());
+                }
+            }
         }
         Ok(())
     }
@@ -226,7 +283,6 @@ impl Program {
         let mut frame = Frame::new(self, &mut scratch, room);
         let [gathered, results] =
             [0, self.output_place()].map(|place| frame.register(self.temporaries + place).cast::<T>());
-        frame.set(0, gathered.cast());
         // Short rows are gathered, several to a block, to share the cost of stepping through the program.
         let (piece, together) = (width.min(room), (room / width).max(1));
         // SAFETY: each register has room for a block, and the caller vouches for the rows.
@@ -240,11 +296,12 @@ impl Program {
             {
                 let (count, len) = (together.min(rows - row), piece.min(width - column));
                 let at = |index: usize| first.add((row + index) * stride + column);
-                (0..count).for_each(|index| ptr::copy_nonoverlapping(at(index), gathered.add(index * len), len));
-                frame.evaluate(if count == 1 { at(0) } else { results }.cast(), count * len)?;
                 if count > 1 {
-                    (0..count).for_each(|index| ptr::copy_nonoverlapping(results.add(index * len), at(index), len));
+                    (0..count).for_each(|index| ptr::copy_nonoverlapping(at(index), gathered.add(index * len), len));
                 }
+                frame.set(0, if count == 1 { at(0) } else { gathered }.cast());
+                frame.evaluate(results.cast(), count * len)?;
+                (0..count).for_each(|index| ptr::copy_nonoverlapping(results.add(index * len), at(index), len));
             }
         }
         Ok(())

@@ -126,6 +126,21 @@ pub fn multiply_here<T: Real>(
     unsafe { multiply_block(&left.into(), right, &target, stride, 0..left.rows, 0..right.panels(), writing) }
 }
 
+/// Writes `left × right` to the first rows of `target`, on this thread alone.
+///
+/// # Safety
+/// No other thread may use those rows meanwhile.
+pub unsafe fn multiply_into<T: Real>(left: Matrix<T>, right: &Right<T>, target: &Target<T>) -> Result<()> {
+    /// So few rows stay in the first-level cache from one panel to the next, and until their activation.
+    const BLOCK_ROWS: usize = 48;
+    assert!(target.holds(left.rows, right.columns, right.columns) && left.columns == right.depth);
+    let (rows, left) = (left.rows, left.into());
+    (0..rows).step_by(BLOCK_ROWS).map(|first| first..rows.min(first + BLOCK_ROWS)).try_for_each(|rows| {
+        // SAFETY: the caller's contract.
+        unsafe { multiply_block(&left, right, target, right.columns, rows, 0..right.panels(), Writing::Replace) }
+    })
+}
+
 /// How a product is cut into tasks. Sums are never cut, so the result does not depend on it.
 struct Split {
     rows: usize,
@@ -181,7 +196,9 @@ unsafe fn multiply_block<T: Real>(
     writing: Writing,
 ) -> Result<()> {
     let mut starts = SmallVec::<[*const T; MOST_TASK_ROWS]>::new();
-    left.rows.walk(rows.clone(), |[offset]| starts.push(left.data.as_ptr().wrapping_add(offset)));
+    starts.extend(std::iter::repeat_n(left.data.as_ptr(), rows.len()));
+    let mut unset = starts.iter_mut();
+    left.rows.walk(rows.clone(), |[offset]| _ = unset.next().map(|start| *start = start.wrapping_add(offset)));
     let at_column = |column| target.advanced(rows.start * stride + column, column);
     let mut rest = panels.clone();
     if let (&[start], [run], 1, Writing::Replace) = (starts.as_slice(), left.runs.as_slice(), left.step, writing) {

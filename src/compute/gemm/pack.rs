@@ -25,7 +25,7 @@ pub struct Right<'a, T> {
     /// The stride of a matrix that was not packed.
     row_stride: Option<usize>,
     lanes: usize,
-    pub(super) depth: usize,
+    pub depth: usize,
     pub columns: usize,
     pub panel_width: usize,
     pub tile_rows: usize,

@@ -19,6 +19,8 @@ mod sliding;
 mod softmax;
 mod top_k;
 
+pub use self::sliding::Sliding;
+
 pub const FAMILY: crate::op::Family = &[
     activation::OPS,
     batch_norm::OPS,
