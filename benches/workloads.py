@@ -67,11 +67,39 @@ def dilated_audio() -> Any:
     return keras.Model(samples, x)
 
 
+def vision_transformer(width: int = 192, depth: int = 6, heads: int = 3) -> Any:
+    image = keras.Input([224, 224, 3])
+    x = layers.Reshape([-1, width])(layers.Conv2D(width, 16, 16)(image))
+    for _ in range(depth):
+        normal = layers.LayerNormalization()(x)
+        x = x + layers.MultiHeadAttention(heads, width // heads)(normal, normal)
+        x = x + layers.Dense(width)(layers.Dense(4 * width, "gelu")(layers.LayerNormalization()(x)))
+    return keras.Model(image, layers.Dense(100)(layers.GlobalAveragePooling1D()(x)))
+
+
+def mel_front_end() -> Any:
+    def features(samples: Any) -> Any:
+        power = tf.abs(tf.signal.stft(samples, 400, 160, 512)) ** 2
+        mel = tf.tensordot(power, tf.signal.linear_to_mel_weight_matrix(64, 257, 16000, 20, 7600), 1)
+        return tf.signal.mfccs_from_log_mel_spectrograms(tf.math.log(mel + 1e-6))[..., :20]
+
+    return keras.Sequential([keras.Input([48000]), layers.Lambda(features, output_shape=(298, 20))])
+
+
+def odd_channels() -> Any:
+    stack = [keras.Input([75, 75, 5])]
+    for filters in (19, 37, 75):
+        stack += [layers.Conv2D(filters, 3, activation="relu"), layers.SeparableConv2D(filters, 5, padding="same")]
+        stack += [layers.BatchNormalization(), layers.LeakyReLU(), layers.AveragePooling2D(2)]
+    return keras.Sequential([*stack, layers.Flatten(), layers.Dense(11)])
+
+
 WORKLOADS = {
     "one_add": Workload(False, lambda: keras.Sequential([keras.Input([1]), layers.Lambda(lambda x: x + x)])),
     "mlp_one_row": Workload(False, lambda: dense(16, 64, 64, 4)),
     "lstm": Workload(False, recurrent(layers.LSTM)),
     "gru": Workload(False, recurrent(layers.GRU)),
+    "mel_front_end": Workload(False, mel_front_end),
     "mlp_batch": Workload(True, lambda: dense(784, 512, 256, 10), batch=256),
     "mobilenet_v2": Workload(True, classifier(applications.MobileNetV2)),
     "efficientnet_b0": Workload(True, classifier(applications.EfficientNetB0)),
@@ -81,6 +109,8 @@ WORKLOADS = {
     "unet": Workload(True, unet, batch=2),
     "dilated_audio": Workload(True, dilated_audio),
     "text_encoder": Workload(True, text_encoder),
+    "vision_transformer": Workload(True, vision_transformer, batch=2),
+    "odd_channels": Workload(True, odd_channels, batch=6),
 }
 
 
