@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io;
+use std::panic::{self, AssertUnwindSafe};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -76,10 +77,26 @@ impl Error {
         Self::new(self.code(), format!("{place}: {self}"))
     }
 
+    /// Unwinds to [`caught`]. It is for a lack of memory in code that cannot return an error, such as `clone`.
+    #[cold]
+    pub fn raise(self) -> ! {
+        panic::resume_unwind(Box::new(self))
+    }
+
     pub fn with_code(mut self, code: Code) -> Self {
         self.0.0 = code;
         self
     }
+}
+
+/// The result of `body`, or the error that it raised. A panic becomes an `Internal` error.
+#[inline]
+pub fn caught<T>(body: impl FnOnce() -> Result<T>) -> Result<T> {
+    panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| {
+        let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+        let bug = || error!(Internal, "a bug in Tenrill stopped this call: {}", cause.unwrap_or("unknown"));
+        Err(panic.downcast_ref().cloned().unwrap_or_else(bug))
+    })
 }
 
 impl From<io::Error> for Error {

@@ -2,13 +2,12 @@
 
 use std::borrow::Cow;
 use std::ffi::{CStr, c_char, c_int, c_void};
-use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
 use std::sync::Once;
-use std::{ptr, slice};
+use std::{panic, ptr, slice};
 
 use super::status::TF_Status;
-use crate::error::Result;
+use crate::error::{Result, caught};
 use crate::{files, log};
 
 /// What an export returns when it fails.
@@ -43,10 +42,7 @@ impl<T> Failure for Option<T> {
 pub fn report<R: Failure>(status: Option<&mut TF_Status>, body: impl FnOnce() -> Result<R>) -> R {
     static SILENCE: Once = Once::new();
     SILENCE.call_once(|| panic::set_hook(Box::new(|panic| log::write(format_args!("{panic}")))));
-    let result = panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| {
-        let cause = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-        Err(error!(Internal, "a bug in Tenrill stopped this call: {}", cause.unwrap_or("unknown")))
-    });
+    let result = caught(body);
     match (status, &result) {
         (Some(status), Ok(_)) => status.clear(),
         (Some(status), Err(error)) => status.set(error.code() as c_int, error.message().as_bytes()),

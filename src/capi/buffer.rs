@@ -51,8 +51,8 @@ impl TF_Buffer {
     }
 
     pub(super) fn fill(buffer: Option<&mut Self>, message: &impl Message) -> Result<()> {
-        *Self::empty(buffer)? = Self::copy_of(&message.encode_to_vec())?;
-        Ok(())
+        let buffer = Self::empty(buffer)?;
+        Self::copy_of(&message.encode_to_vec()).map(|copy| *buffer = copy)
     }
 }
 

@@ -8,7 +8,7 @@ use bytes::Buf;
 use prost::encoding::decode_varint;
 
 use super::table::{self, Table};
-use super::{Format, Listing, Slice, damaged, masked, stored_shape};
+use super::{Format, Listing, Slice, damaged, stored_shape, verifies};
 use crate::error::Result;
 use crate::files::with_suffix;
 use crate::proto::bundle_header_proto::Endianness;
@@ -116,7 +116,7 @@ fn read_data(path: &Path, entry: &BundleEntryProto) -> Result<Tensor> {
             (tensor.with_valid_bools()?, crc)
         }
     };
-    if masked(crc) == entry.crc32c { Ok(tensor) } else { Err(damaged("the checksum is wrong")) }
+    if verifies(crc, entry.crc32c) { Ok(tensor) } else { Err(damaged("the checksum is wrong")) }
 }
 
 /// Strings are their lengths as varints, a checksum of the lengths, and then their bytes. Returns the checksum

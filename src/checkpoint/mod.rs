@@ -20,6 +20,11 @@ pub fn masked(crc: u32) -> u32 {
     crc.rotate_right(15).wrapping_add(0xa282_ead8)
 }
 
+/// Whether a stored checksum is right. A fuzzer would never get past one, so its build takes any.
+fn verifies(crc: u32, stored: u32) -> bool {
+    masked(crc) == stored || cfg!(fuzzing)
+}
+
 fn damaged(what: impl std::fmt::Display) -> Error {
     error!(DataLoss, "the checkpoint is damaged or cut short: {what}")
 }

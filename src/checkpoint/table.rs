@@ -6,7 +6,7 @@ use std::path::Path;
 use bytes::{Buf, Bytes};
 use prost::encoding::{decode_varint, encode_varint};
 
-use super::{damaged, masked};
+use super::{damaged, masked, verifies};
 use crate::error::Result;
 use crate::files;
 use crate::graph::foreign_format;
@@ -57,7 +57,7 @@ fn block(file: &Bytes, handle: &mut Bytes) -> Result<Bytes> {
     split(&mut rest, offset)?;
     let (contents, mut trailer) = (split(&mut rest, size)?, split(&mut rest, TRAILER_BYTES)?);
     let compression = trailer.get_u8();
-    if masked(crc32c::crc32c_append(crc32c::crc32c(&contents), &[compression])) != trailer.get_u32_le() {
+    if !verifies(crc32c::crc32c_append(crc32c::crc32c(&contents), &[compression]), trailer.get_u32_le()) {
         return Err(damaged("a block's checksum is wrong"));
     }
     match compression {

@@ -55,13 +55,13 @@ fn main() -> ExitCode {
             return ExitCode::from(2);
         }
     };
-    let result = match command {
+    let result = tenrill::error::caught(|| match command {
         Command::Show(arguments) => show::main(&arguments),
         Command::Ops(arguments) => ops::main(&arguments),
         Command::Run(arguments) => run::main(&arguments),
         Command::Bench(arguments) => bench::main(&arguments),
         Command::Graph(arguments) => graph::main(&arguments),
         Command::Debug(arguments) => debug::main(&arguments),
-    };
+    });
     result.map_err(terminal::complain).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }

@@ -14,7 +14,7 @@ use super::number::{Number, Ordered};
 use super::reduce::accumulate_rows;
 use crate::error::Result;
 use crate::pool;
-use crate::tensor::{DType, Element, Tensor};
+use crate::tensor::{DType, Element, Tensor, ensure_room};
 
 /// In a list of rows, stands for no row.
 pub const NOWHERE: usize = usize::MAX;
@@ -111,10 +111,7 @@ pub fn offsets<I: AsPrimitive<i64> + Debug + Sync>(
 
 /// A vector whose length came from outside, so that there may be no memory for it.
 pub fn scratch<T: Clone>(len: usize, value: T) -> Result<Vec<T>> {
-    let mut values = Vec::new();
-    values.try_reserve_exact(len).map_err(|_| error!(ResourceExhausted, "out of memory for {len} entries"))?;
-    values.resize(len, value);
-    Ok(values)
+    ensure_room(len.saturating_mul(size_of::<T>())).map(|()| vec![value; len])
 }
 
 /// A tensor that may be written, and that starts as `value` broadcast to `shape`.

@@ -36,8 +36,14 @@ impl Workspace {
         if self.slots.len() < plan.slot_count {
             self.slots.resize(plan.slot_count, None);
         }
-        let mut executor =
-            Executor { slots: &mut self.slots, staged: &mut self.staged, constants: &plan.constants, run, trace };
+        let mut executor = Executor {
+            slots: &mut self.slots,
+            staged: &mut self.staged,
+            constants: &plan.constants,
+            run,
+            trace,
+            depth: 0,
+        };
         self.recycler.during(|| {
             for (slot, &feed) in plan.feeds.iter().zip(feeds) {
                 if let Some(slot) = slot {
@@ -61,6 +67,8 @@ struct Executor<'a> {
     constants: &'a [Tensor],
     run: &'a RunContext<'a>,
     trace: Option<&'a Trace>,
+    /// How many branches and loops are open.
+    depth: usize,
 }
 
 impl Executor<'_> {
@@ -221,10 +229,8 @@ impl Executor<'_> {
                 self.store(&step.outputs[taken..=taken]);
             }
             Action::Branch { blocks, by_index } => {
-                self.block(
-                    &blocks
-                        [selected_block(self.peek(step.inputs[0]).ok_or_else(dead_value)?, blocks.len(), *by_index)?],
-                )?;
+                let index = selected_block(self.peek(step.inputs[0]).ok_or_else(dead_value)?, blocks.len(), *by_index)?;
+                self.nested(|inner| inner.block(&blocks[index]))?;
                 self.store(&step.outputs);
             }
             Action::Tiled(tiled) => {
@@ -234,7 +240,7 @@ impl Executor<'_> {
             }
             Action::Loop(repeated) => {
                 self.stage(&step.inputs)?;
-                self.repeat(repeated)?;
+                self.nested(|inner| inner.repeat(repeated))?;
                 self.store(&step.outputs);
             }
         }
@@ -242,6 +248,17 @@ impl Executor<'_> {
             self.slots[token as usize] = Some(Tensor::scalar(true)?);
         }
         Ok(())
+    }
+
+    /// Runs a branch or a loop. They may nest more deeply than the stack of the caller's thread allows.
+    #[inline]
+    fn nested(&mut self, run: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        const SHALLOW: usize = 8;
+        self.depth += 1;
+        let result =
+            if self.depth <= SHALLOW { run(self) } else { stacker::maybe_grow(192 << 10, 2 << 20, || run(self)) };
+        self.depth -= 1;
+        result
     }
 
     /// Runs a loop from the staged values, and stages its outputs.

@@ -19,7 +19,7 @@ impl Graph {
     /// Runs `change`, which may add nodes and functions and grow nodes, and takes all that back if it fails.
     pub fn transaction<R>(&mut self, change: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
         let (count, library, versions) = (self.nodes.len(), self.library.clone(), self.versions.clone());
-        let earlier = self.originals.replace(Vec::new());
+        let (earlier, surplus) = (self.originals.replace(Vec::new()), self.surplus);
         let result = change(self);
         let originals = std::mem::replace(&mut self.originals, earlier).unwrap_or_default();
         if result.is_ok() {
@@ -43,7 +43,7 @@ impl Graph {
                 source.consumers.pop();
             }
         }
-        (self.library, self.versions) = (library, versions);
+        (self.library, self.versions, self.surplus) = (library, versions, surplus);
         result
     }
 

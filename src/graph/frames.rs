@@ -166,6 +166,13 @@ impl Schedule {
             self.frame_of[id as usize] = frame;
         }
         for &id in nodes {
+            let Some(next) = back_edge(graph, graph.node(id)) else { continue };
+            let [head, tail] = [id, next.node].map(|id| self.frame_of[id as usize]);
+            let is_nested = self.frames[tail].depth > self.frames[head].depth;
+            require!(!is_nested, "node '{}' gets its next value from inside another loop", graph.node(id).name)?;
+            self.unite(head, tail);
+        }
+        for &id in nodes {
             self.frame_of[id as usize] = self.root(self.frame_of[id as usize]);
             self.place_of[id as usize].frame = self.root(self.place_of[id as usize].frame);
         }

@@ -46,6 +46,13 @@ pub const GRAPH_DEF_VERSION: i32 = 2474;
 pub const MOST_NESTING: usize = 200;
 /// The most nodes that the calls in one run, or one gradient, may expand to.
 pub const MOST_INLINED: usize = 4_000_000;
+/// Bounds the sum of [`surplus_outputs`] over a graph.
+const MOST_SURPLUS: usize = 1 << 20;
+
+/// The outputs past those that an ordinary node has. A few bytes of a file can ask for a great many.
+pub fn surplus_outputs(outputs: &[Fact]) -> usize {
+    outputs.len().saturating_sub(16)
+}
 
 /// The attribute under which a node's source is exported. TensorFlow ignores it.
 const SOURCE: &str = "_source";
@@ -152,6 +159,7 @@ pub struct Graph {
     pub library: Arc<Library>,
     pub versions: VersionDef,
     nodes: Vec<Node>,
+    surplus: usize,
     by_name: HashMap<Name, NodeId>,
     names: naming::Names,
     watchers: HashMap<Port, Arc<dyn Watcher>>,
@@ -181,6 +189,7 @@ impl Graph {
             library: Arc::default(),
             versions,
             nodes: Vec::new(),
+            surplus: 0,
             by_name: HashMap::default(),
             names: naming::Names::default(),
             watchers: HashMap::default(),
@@ -203,7 +212,7 @@ impl Graph {
 
     /// A graph with the same nodes under the same ids. They share their constants.
     pub fn duplicate(&self) -> Self {
-        Self { nodes: self.nodes.clone(), by_name: self.by_name.clone(), ..self.sibling() }
+        Self { nodes: self.nodes.clone(), surplus: self.surplus, by_name: self.by_name.clone(), ..self.sibling() }
     }
 
     pub fn nodes(&self) -> &[Node] {
@@ -313,6 +322,7 @@ impl Graph {
         let (input_dtypes, outputs) = self
             .check(&mut draft, producer, looks_into_calls)
             .map_err(|error| at_node(error, &draft.name, draft.op.name(), draft.source.as_ref()))?;
+        self.surplus += surplus_outputs(&outputs);
         let Draft { name, op, device, attrs, inputs, control_inputs, source, annotations } = draft;
         let (id, attrs, consumers) = (self.nodes.len() as NodeId, Arc::new(attrs), SmallVec::new());
         let node = Node {
@@ -353,7 +363,14 @@ impl Graph {
             let mut seen = foldhash::HashSet::default();
             draft.control_inputs.retain(|&node| seen.insert(node));
         }
-        self.check_node(&draft.name, &draft.op, &mut draft.attrs, &draft.inputs, looks_into_calls)
+        let checked = self.check_node(&draft.name, &draft.op, &mut draft.attrs, &draft.inputs, looks_into_calls)?;
+        if self.surplus + surplus_outputs(&checked.1) > MOST_SURPLUS {
+            return Err(error!(
+                ResourceExhausted,
+                "the graph's lists of outputs hold more than {MOST_SURPLUS} tensors"
+            ));
+        }
+        Ok(checked)
     }
 
     /// Completes the attributes, and returns the inputs' dtypes and the outputs' facts.

@@ -39,6 +39,7 @@ pub struct Op {
     pub only_reads: bool,
     pub varies: bool,
     pub may_block: bool,
+    pub uses_scratch: bool,
 }
 
 impl Op {
@@ -65,6 +66,7 @@ impl Op {
             only_reads: false,
             varies: false,
             may_block: false,
+            uses_scratch: false,
         }
     }
 
@@ -147,6 +149,17 @@ impl Op {
     /// The op's value can differ between runs, although its signature is not stateful.
     pub const fn varying(self) -> Self {
         Self { varies: true, ..self }
+    }
+
+    /// The kernels keep working data, in proportion to their inputs, in collections that abort when memory runs out.
+    /// They then start only if there is room for it.
+    pub const fn using_scratch<const N: usize>(mut ops: [Self; N]) -> [Self; N] {
+        let mut index = 0;
+        while index < N {
+            ops[index].uses_scratch = true;
+            index += 1;
+        }
+        ops
     }
 
     /// The kernel may wait for another op, perhaps of the same run: see [`super::RunContext::not_ready`].

@@ -5,12 +5,14 @@ use std::ops::Deref;
 use smallvec::SmallVec;
 
 use super::{Carries, Fact, NodeView, OpType, evaluate};
-use crate::error::Result;
+use crate::error::{Result, caught};
 use crate::resource::Resources;
-use crate::tensor::{DType, PartialShape};
+use crate::tensor::{Allowance, DType, PartialShape};
 
 /// Inference computes values of up to this many elements, which covers arithmetic on shapes.
 pub(super) const MOST_EVALUATED: usize = 256;
+/// Even a few strings can be long.
+const MOST_EVALUATED_BYTES: usize = 256 << 10;
 
 pub type Facts = SmallVec<[Fact; 1]>;
 
@@ -56,7 +58,7 @@ pub fn infer(op_type: &OpType, node: NodeView) -> Result<Facts> {
         };
         let wanted =
             inference.outputs.iter().all(is_small) && inference.outputs.iter().any(|fact| fact.value().is_none());
-        if wanted && op_type.is_pure(&node) {
+        if wanted && inference.outputs.len() <= MOST_EVALUATED && op_type.is_pure(&node) {
             // A kernel's error is for the run that needs the value.
             _ = infer_values(op_type, node, op.carries, &mut inference.outputs);
         }
@@ -79,7 +81,8 @@ fn infer_values(op_type: &OpType, node: NodeView, carries: Carries, outputs: &mu
         return None;
     }
     let inputs = data.iter().map(|fact| fact.with_gaps()).chain(others.iter().map(|fact| fact.value().cloned()));
-    let values = evaluate(op_type, node, &inputs.collect::<Option<Vec<_>>>()?, &Resources::default()).ok()?;
+    let (inputs, allowance) = (inputs.collect::<Option<Vec<_>>>()?, Allowance::new(MOST_EVALUATED_BYTES));
+    let values = allowance.cover(|| caught(|| evaluate(op_type, node, &inputs, &Resources::default()))).ok()?;
     for (fact, value) in outputs.iter_mut().zip(values) {
         if exact { fact.set_value(value) } else { fact.set_with_gaps(value).ok()? }
     }

@@ -16,7 +16,7 @@ use crate::compute::epilogue::Epilogue;
 use crate::error::{Error, Result};
 use crate::files::FileAccess;
 use crate::resource::{self, Resources};
-use crate::tensor::{Object, Tensor};
+use crate::tensor::{DType, Object, TString, Tensor, ensure_room};
 
 /// Pushes a tensor for each of the node's outputs. It must check its inputs' shapes, whatever inference found.
 pub type Kernel = Box<dyn Fn(&mut Inputs, &mut Vec<Tensor>) -> Result<()> + Send + Sync>;
@@ -132,8 +132,24 @@ impl OpType {
         let setup = Setup { node, definition, epilogue: Cell::new(epilogue), resources };
         // A formula converts block by block instead.
         let widens = definition.widens_halves && definition.formula.is_none() && node.has_halves();
-        if widens { half::widening_kernel(make, &setup) } else { make(&setup) }
+        let kernel = if widens { half::widening_kernel(make, &setup) } else { make(&setup) }?;
+        Ok(if definition.uses_scratch { checking_room(kernel) } else { kernel })
     }
+}
+
+fn checking_room(kernel: Kernel) -> Kernel {
+    /// Room for a few indices, or for an entry of a hash table.
+    const BYTES_AN_ELEMENT: usize = 32;
+    const BYTES_A_CHARACTER: usize = 4;
+    let scratch_bytes = |input: &Tensor| {
+        let texts = if input.dtype() == DType::STRING { input.values::<TString>() } else { &[] };
+        let characters: usize = texts.iter().map(|text| text.len()).sum();
+        input.len().saturating_mul(BYTES_AN_ELEMENT).saturating_add(characters.saturating_mul(BYTES_A_CHARACTER))
+    };
+    Box::new(move |inputs, outputs| {
+        ensure_room(inputs.iter().map(scratch_bytes).fold(0, usize::saturating_add))?;
+        kernel(inputs, outputs)
+    })
 }
 
 /// Runs a node once, outside any plan.

@@ -10,7 +10,7 @@ use crate::proto::OpDef;
 use crate::tensor::DType;
 
 /// The most inputs, and the most outputs, of one node.
-const MOST_PORTS: usize = 1 << 20;
+const MOST_PORTS: usize = 1 << 18;
 
 pub type DTypes = SmallVec<[DType; 4]>;
 

@@ -199,7 +199,7 @@ impl Lowering<'_> {
         if role == Role::Exit {
             return Ok(());
         }
-        self.nodes += 1;
+        self.nodes += 1 + graph::surplus_outputs(&node.outputs);
         if self.nodes > MOST_INLINED {
             return Err(error!(
                 ResourceExhausted,

@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 
 pub use self::denormals::Denormals;
 use crate::error::Result;
+use crate::tensor::Allowance;
 
 /// The least work worth handing to another thread, in simple element operations: a few microseconds.
 pub const GRAIN: usize = 1 << 15;
@@ -75,7 +76,11 @@ fn share(count: usize, task: &(dyn Fn(usize) + Sync)) {
         // Other callers keep their own cores.
         threads = threads.min((workers::cores() + 1).saturating_sub(BUSY_RUNS.load(Ordering::Relaxed)));
     }
-    if threads <= 1 || !workers::run(threads, count, task) {
+    let run_on_workers = |allowance: Option<&Allowance>| match allowance {
+        Some(allowance) => workers::run(threads, count, &|index| allowance.cover(|| task(index))),
+        None => workers::run(threads, count, task),
+    };
+    if threads <= 1 || !Allowance::with_current(run_on_workers) {
         (0..count).for_each(task);
     }
 }

@@ -95,6 +95,8 @@ impl Pool {
         if POOL.load(Acquire).is_null() {
             #[cfg(unix)]
             forget_pool_after_fork();
+            #[cfg(windows)]
+            keep_library_loaded();
             let seats = (0..cores()).map(|_| Seat::default()).collect();
             let pool = Box::into_raw(Box::new(Self { seats, ..Self::default() }));
             if POOL.compare_exchange(ptr::null_mut(), pool, AcqRel, Acquire).is_err() {
@@ -180,4 +182,16 @@ fn forget_pool_after_fork() {
         // SAFETY: the handler only stores to atomics.
         unsafe { libc::pthread_atfork(None, None, Some(forget)) };
     }
+}
+
+/// The workers outlive `FreeLibrary`, so the code that they run must too. On Linux a link option does this.
+#[cfg(windows)]
+fn keep_library_loaded() {
+    const PIN_BY_ADDRESS: u32 = 1 | 4;
+    #[link(name = "kernel32")]
+    unsafe extern "system" {
+        fn GetModuleHandleExW(flags: u32, address: *const u16, module: *mut *mut std::ffi::c_void) -> i32;
+    }
+    // SAFETY: the address lies in this library, and is not read.
+    unsafe { GetModuleHandleExW(PIN_BY_ADDRESS, (&raw const POOL).cast(), &mut ptr::null_mut()) };
 }

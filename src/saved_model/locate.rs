@@ -36,6 +36,12 @@ pub fn meta_graph(folder: &Path, tags: &[&str]) -> Result<(Bytes, MetaGraphDef)>
     ))
 }
 
+/// The size of the model's graph, variables and assets.
+pub fn stored_bytes(folder: &Path) -> u64 {
+    let entries = ["", "variables", "assets"].into_iter().flat_map(|part| folder.join(part).read_dir()).flatten();
+    entries.flatten().flat_map(|entry| entry.path().metadata()).fold(0, |total, file| total.saturating_add(file.len()))
+}
+
 fn damaged(path: &Path, error: Error) -> Error {
     error.within(path.display()).with_code(Code::DataLoss)
 }

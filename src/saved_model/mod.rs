@@ -20,14 +20,14 @@ pub use self::save::save;
 pub use self::saver::{restore_checkpoint, save_checkpoint};
 pub use self::signature::{Keyed, Signature};
 use crate::checkpoint;
-use crate::error::Result;
+use crate::error::{Result, caught};
 use crate::files::FileAccess;
 use crate::graph::{Graph, ImportOptions, NodeId, Port, TensorName};
 use crate::op::Registry;
 use crate::proto::collection_def::Kind;
 use crate::proto::{self, AssetFileDef, GraphDef, MetaGraphDef};
 use crate::session::{Request, RunOptions, Session, SessionOptions, SharedGraph};
-use crate::tensor::{TString, Tensor};
+use crate::tensor::{Allowance, TString, Tensor};
 use crate::training::INITIALIZER;
 
 const GRAPH_FILE: &str = "saved_model.pb";
@@ -87,6 +87,24 @@ impl Origin {
 
 /// Loads the MetaGraph that has exactly `tags` into `graph`, which must be empty, and stays so on failure.
 pub fn load(
+    folder: &Path,
+    tags: &[&str],
+    graph: &SharedGraph,
+    options: SessionOptions,
+    run: RunOptions,
+) -> Result<Loaded> {
+    const LEAST_BYTES: u64 = 512 << 20;
+    const MOST_EXPANSION: u64 = 32;
+    let limit = locate::stored_bytes(folder).saturating_mul(MOST_EXPANSION).saturating_add(LEAST_BYTES);
+    let allowance = Allowance::new(limit.try_into().unwrap_or(usize::MAX));
+    let loaded = allowance.cover(|| caught(|| load_within_allowance(folder, tags, graph, options, run)));
+    loaded.map_err(|error| match allowance.was_exceeded() {
+        true => error.within(format_args!("a model of this size may take {} MiB to load", limit >> 20)),
+        false => error,
+    })
+}
+
+fn load_within_allowance(
     folder: &Path,
     tags: &[&str],
     graph: &SharedGraph,

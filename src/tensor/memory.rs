@@ -3,6 +3,8 @@
 use std::cell::Cell;
 use std::ptr::{self, NonNull};
 
+use super::allowance;
+
 /// The alignment of every buffer that the library allocates, as in TensorFlow.
 pub const ALIGNMENT: usize = 64;
 
@@ -28,8 +30,7 @@ impl Block {
     }
 
     fn fresh(bytes: usize) -> Option<Self> {
-        // SAFETY: `malloc` accepts any size.
-        let start = NonNull::new(unsafe { libc::malloc(bytes) }.cast::<u8>())?;
+        let start = NonNull::new(allowance::allocate(bytes))?;
         // SAFETY: the block is empty, but the compiler must assume that it wrote through the pointer. Reading the
         // memory then gives arbitrary numbers rather than undefined ones, without the cost of clearing it.
         unsafe { std::arch::asm!("/* {} */", in(reg) start.as_ptr(), options(nostack, preserves_flags)) };
@@ -47,7 +48,7 @@ impl Block {
 impl Drop for Block {
     fn drop(&mut self) {
         // SAFETY: the block came from `malloc` and has one owner.
-        unsafe { libc::free(self.start.as_ptr().cast()) }
+        unsafe { allowance::free(self.start.as_ptr(), self.capacity) }
     }
 }
 

@@ -2,6 +2,7 @@
 
 #[macro_use]
 mod element;
+mod allowance;
 mod buffer;
 mod display;
 mod dtype;
@@ -15,6 +16,7 @@ use std::fmt;
 use ndarray::{ArrayView, ArrayViewD, Dimension};
 use smallvec::SmallVec;
 
+pub use self::allowance::{Allowance, ensure_room};
 pub use self::buffer::Release;
 use self::buffer::{Buffer, Form};
 pub use self::dtype::{DType, Storage};
@@ -44,8 +46,11 @@ pub fn element_count(shape: &[usize]) -> Result<usize> {
     require!(shape.len() <= MAX_RANK, "a tensor may have at most {MAX_RANK} axes, not {}", shape.len())?;
     // Zero-sized axes count as one here, so that no product of some of the axes can overflow either.
     let extent = shape.iter().try_fold(1usize, |count, &size| count.checked_mul(size.max(1)));
-    require!(extent.is_some_and(|count| count <= isize::MAX as usize), "shape {shape:?} has too many elements")?;
-    Ok(shape.iter().product())
+    let count = shape.iter().fold(1usize, |count, &size| count.wrapping_mul(size));
+    // Memory keeps other tensors far smaller than this, and kernels count on the room for their costs and strides.
+    let most = if count == 0 { isize::MAX >> 7 } else { isize::MAX };
+    require!(extent.is_some_and(|extent| extent <= most as usize), "shape {shape:?} has too many elements")?;
+    Ok(count)
 }
 
 /// Converts sizes that came from outside, refusing negative ones.
@@ -277,8 +282,8 @@ impl Tensor {
         let len = shape.iter().product();
         assert!(start <= self.len() && len <= self.len() - start, "a window reaches past its tensor");
         assert!(shape.len() <= MAX_RANK, "a window has too many axes");
-        let view = self.0.view(start * self.storage().size(), Form { dtype: self.dtype(), shape, len });
-        Self(view.expect("there is memory for a tensor's shape"))
+        let form = Form { dtype: self.dtype(), shape, len };
+        Self(self.0.view(start * self.storage().size(), form).unwrap_or_else(|| out_of_memory(form).raise()))
     }
 
     /// Whether the library owns the memory and no other tensor shares it.

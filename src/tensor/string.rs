@@ -1,9 +1,9 @@
 //! The 24-byte string element. Clients compile its layout in, so it cannot change.
 
-use std::ffi::c_void;
 use std::ops::Deref;
 use std::{fmt, hash, ptr, slice};
 
+use super::allowance;
 use crate::error::Result;
 
 const _: () = assert!(cfg!(target_endian = "little"), "the string layout and the file formats are little-endian");
@@ -47,11 +47,11 @@ unsafe impl Send for TString {}
 unsafe impl Sync for TString {}
 
 impl TString {
-    /// A copy of `text`, ended by a NUL. Panics when out of memory, which the C boundary turns into a status.
+    /// A copy of `text`, ended by a NUL. Raises its error when out of memory.
     #[inline]
     pub fn new(text: impl AsRef<[u8]>) -> Self {
         let text = text.as_ref();
-        Self::build(text.len(), |bytes| bytes.copy_from_slice(text)).expect("memory for a string")
+        Self::build(text.len(), |bytes| bytes.copy_from_slice(text)).unwrap_or_else(|error| error.raise())
     }
 
     /// A string of `len` bytes, which `fill` receives as zeros.
@@ -67,8 +67,7 @@ impl TString {
         }
         // Clients grow a string in place up to its capacity, which they keep one short of a multiple of 16.
         let capacity = len | 15;
-        // SAFETY: `malloc` accepts any size.
-        let data = unsafe { libc::malloc(capacity.saturating_add(1)) }.cast::<u8>();
+        let data = allowance::allocate(capacity.saturating_add(1));
         if data.is_null() {
             return Err(error!(ResourceExhausted, "out of memory for a string of {len} bytes"));
         }
@@ -140,7 +139,7 @@ impl Drop for TString {
     fn drop(&mut self) {
         if self.owns_memory() {
             // SAFETY: a large string owns memory from `malloc`.
-            unsafe { libc::free(self.large.data.cast::<c_void>()) }
+            unsafe { allowance::free(self.large.data, self.large.capacity.saturating_add(1)) }
         }
     }
 }

@@ -6,13 +6,13 @@ use crate::op::{Backward, Inference, Inputs, Kernel, Op, Setup, kernel};
 use crate::ops::shapes::{after_prefix, concrete, row_shape, rows_of, unchanged};
 use crate::tensor::{Dim, PartialShape, Tensor};
 
-pub const OPS: &[Op] = &[
+pub const OPS: &[Op] = &Op::using_scratch([
     Op::new("DynamicPartition", partition_shape, partition).gradient(partition_gradient),
     Op::new("DynamicStitch", stitch_shape, stitch).gradient(stitch_gradient),
     Op::new("ParallelDynamicStitch", stitch_shape, stitch).gradient(stitch_gradient),
     Op::new("InplaceUpdate", unchanged, inplace_update),
     Op::new("InplaceAdd", unchanged, inplace_add).widening_halves(true),
-];
+]);
 
 fn partition_shape(node: &mut Inference) -> Result<()> {
     node.set_all(rows_of(Dim::UNKNOWN, &after_prefix(node.shape(0), node.shape(1))?))

@@ -14,13 +14,13 @@ use crate::ops::math::cast;
 use crate::ops::shapes::{resolve_axis, with_size};
 use crate::tensor::{DType, Dim, Dims, PartialShape, TString, Tensor};
 
-pub const OPS: &[Op] = &[
+pub const OPS: &[Op] = &Op::using_scratch([
     Op::new("Unique", unique_shape, unique),
     Op::new("UniqueV2", unique_shape, unique),
     Op::new("UniqueWithCounts", unique_shape, unique),
     Op::new("UniqueWithCountsV2", unique_shape, unique),
     Op::new("ListDiff", list_diff_shape, list_diff),
-];
+]);
 
 /// Numbers the keys in order of first appearance. A missing key equals nothing.
 fn numbered<K: Hash + Eq>(keys: impl Iterator<Item = Option<K>>) -> Vec<usize> {

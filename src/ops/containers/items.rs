@@ -2,7 +2,7 @@
 
 use crate::compute::copy::join;
 use crate::error::Result;
-use crate::tensor::{DType, Dims, PartialShape, Tensor, dims_from};
+use crate::tensor::{DType, Dims, PartialShape, Tensor, dims_from, ensure_room};
 
 pub type Item = Option<Tensor>;
 
@@ -10,8 +10,11 @@ pub type Item = Option<Tensor>;
 const MOST_ITEMS: usize = 1 << 24;
 
 pub fn resize(items: &mut Vec<Item>, count: usize) -> Result<()> {
-    if count > MOST_ITEMS || items.try_reserve(count.saturating_sub(items.len())).is_err() {
+    if count > MOST_ITEMS {
         return Err(error!(ResourceExhausted, "cannot hold {count} items; the limit is {MOST_ITEMS}"));
+    }
+    if count > items.capacity() {
+        ensure_room(count.max(2 * items.capacity()) * size_of::<Item>())?;
     }
     items.resize(count, None);
     Ok(())

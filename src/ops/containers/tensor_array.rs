@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::op::{Fact, Inference, Inputs, Kernel, Op, Setup, kernel};
 use crate::ops::shapes::{scalar, unknown};
 use crate::resource;
-use crate::tensor::{DType, Dim, Object, PartialShape, Tensor};
+use crate::tensor::{DType, Dim, Object, PartialShape, Tensor, ensure_room};
 
 pub const OPS: &[Op] = &[
     Op::new("TensorArrayV3", create_shape, create).stopping_gradients(),
@@ -114,6 +114,7 @@ impl Array {
     /// An array for the gradients of this one's items, whose shapes gain `leading` axes.
     fn for_gradients(&mut self, leading: &PartialShape) -> Result<Tensor> {
         self.may_grow = false;
+        ensure_room(self.items.len() * (size_of::<PartialShape>() + size_of::<Item>()))?;
         let shape_of = |(index, item): (usize, &Item)| {
             let known = item.as_ref().map(|item| item.shape().into()).or_else(|| self.read_shapes.get(&index).cloned());
             leading.concat(&known.unwrap_or_default())

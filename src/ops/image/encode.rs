@@ -8,11 +8,11 @@ use crate::ops::shapes::scalar;
 use crate::pool;
 use crate::tensor::{DType, TString, Tensor};
 
-pub const OPS: &[Op] = &[
+pub const OPS: &[Op] = &Op::using_scratch([
     Op::new("EncodePng", png_shape, encode_png),
     Op::new("EncodeJpeg", jpeg_shape, encode_jpeg),
     Op::new("EncodeJpegVariableQuality", jpeg_shape, encode_jpeg),
-];
+]);
 
 /// Up to this size, a search for repeats saves too little to pay for clearing its tables, unless a level asks for it.
 const FEW_BYTES: usize = 256;

@@ -8,7 +8,7 @@ use crate::op::{Inference, Inputs, Kernel, Op, Setup, kernel};
 use crate::pool;
 use crate::tensor::{DType, Dim, PartialShape, Tensor};
 
-pub const OPS: &[Op] = &[
+pub const OPS: &[Op] = &Op::using_scratch([
     Op::new("NonMaxSuppression", selection_shape, suppress),
     Op::new("NonMaxSuppressionV2", selection_shape, suppress).widening_halves(true),
     Op::new("NonMaxSuppressionV3", selection_shape, suppress).widening_halves(true),
@@ -16,7 +16,7 @@ pub const OPS: &[Op] = &[
     Op::new("NonMaxSuppressionV5", selection_shape, suppress).widening_halves(true),
     Op::new("NonMaxSuppressionWithOverlaps", selection_shape, suppress),
     Op::new("CombinedNonMaxSuppression", combined_shape, combined),
-];
+]);
 
 #[derive(Clone, Copy, PartialEq)]
 struct Candidate {

@@ -20,7 +20,7 @@ macro_rules! matrix_op {
 }
 pub(super) use matrix_op;
 
-pub const OPS: &[Op] = &[
+pub const OPS: &[Op] = &Op::using_scratch([
     matrix_op!("Cholesky", square_shape, cholesky).gradient(gradients::cholesky),
     matrix_op!("Lu", lu_shape, lu),
     matrix_op!("MatrixDeterminant", |node| node.set_all(static_square(node.shape(0))?.0), determinant)
@@ -30,7 +30,7 @@ pub const OPS: &[Op] = &[
     matrix_op!("Qr", qr_shape, qr).gradient(gradients::qr),
     matrix_op!("SelfAdjointEigV2", eigen_shape, eigen).gradient(gradients::eigen),
     matrix_op!("Svd", svd_shape, svd).gradient(gradients::svd),
-];
+]);
 
 pub fn square_shape(node: &mut Inference) -> Result<()> {
     let (batch, side) = static_square(node.shape(0))?;

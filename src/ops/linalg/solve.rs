@@ -12,12 +12,12 @@ use crate::error::Result;
 use crate::op::{Inference, Kernel, Op, Setup, kernel};
 use crate::tensor::Tensor;
 
-pub const OPS: &[Op] = &[
+pub const OPS: &[Op] = &Op::using_scratch([
     matrix_op!("MatrixInverse", square_shape, inverse).gradient(gradients::inverse),
     matrix_op!("MatrixSolve", solve_shape, solve).gradient(gradients::solve),
     matrix_op!("MatrixTriangularSolve", solve_shape, triangular_solve).gradient(gradients::triangular_solve),
     matrix_op!("MatrixSolveLs", solve_shape, least_squares).gradient(gradients::least_squares),
-];
+]);
 
 fn solve_shape(node: &mut Inference) -> Result<()> {
     let ((batch, rows, mut unknowns), (right_batch, right_rows, columns)) =

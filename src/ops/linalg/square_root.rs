@@ -14,7 +14,8 @@ use crate::error::Result;
 use crate::op::{Kernel, Op, Setup, kernel};
 use crate::tensor::Complex64;
 
-pub const OPS: &[Op] = &[matrix_op!("MatrixSquareRoot", square_shape, square_root).gradient(gradients::square_root)];
+pub const OPS: &[Op] =
+    &Op::using_scratch([matrix_op!("MatrixSquareRoot", square_shape, square_root).gradient(gradients::square_root)]);
 
 /// A real matrix without a real root gives NaNs.
 fn square_root<T: Scalar>(_: &Setup) -> Result<Kernel> {

@@ -9,10 +9,10 @@ use crate::compute::reduce::accumulate;
 use crate::error::Result;
 use crate::op::{Inference, Kernel, Op, Setup, kernel};
 
-pub const OPS: &[Op] = &[
+pub const OPS: &[Op] = &Op::using_scratch([
     matrix_op!("TridiagonalMatMul", |node| checked_shape(node, 1), multiply).gradient(gradients::tridiagonal_product),
     matrix_op!("TridiagonalSolve", |node| checked_shape(node, 3), solve).gradient(gradients::tridiagonal_solve),
-];
+]);
 
 /// The last input's shape, where each other input is `rows` diagonals.
 fn checked_shape(node: &mut Inference, rows: usize) -> Result<()> {

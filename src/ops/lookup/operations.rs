@@ -12,7 +12,7 @@ use crate::ops::shapes::{scalar, unknown};
 use crate::resource;
 use crate::tensor::{DType, Dims, PartialShape, Tensor};
 
-pub const OPS: &[Op] = &[
+pub const OPS: &[Op] = &Op::using_scratch([
     Op::new("HashTable", table_shape, table).session_constant(|_| true),
     Op::new("HashTableV2", table_shape, table).session_constant(|_| true),
     Op::new("MutableHashTable", table_shape, table).session_constant(|_| true),
@@ -34,7 +34,7 @@ pub const OPS: &[Op] = &[
     Op::new("LookupTableExportV2", unknown, export).only_reading(),
     Op::new("LookupTableImport", unknown, import),
     Op::new("LookupTableImportV2", unknown, import),
-];
+]);
 
 /// The dtypes of the keys and the values, and the shape of one value.
 fn declared(node: &NodeView) -> Result<([DType; 2], Dims)> {

@@ -7,10 +7,10 @@ use crate::op::{Inference, Kernel, Op, Setup, kernel};
 use crate::ops::text::number::parse_fields;
 use crate::tensor::{DType, TString, Tensor};
 
-pub const OPS: &[Op] = &[
+pub const OPS: &[Op] = &Op::using_scratch([
     Op::new("InitializeTableFromTextFile", file_shape, from_text_file),
     Op::new("InitializeTableFromTextFileV2", file_shape, from_text_file),
-];
+]);
 
 /// The column numbers that stand for no column.
 const LINE_NUMBER: i64 = -1;

@@ -17,14 +17,14 @@ use crate::ops::sparse::{Sparse, static_dense_shape};
 use crate::pool;
 use crate::tensor::{DType, Dim, Dims, PartialShape, Tensor};
 
-pub const OPS: &[Op] = &[
+pub const OPS: &[Op] = &Op::using_scratch([
     Op::new("Bincount", |node| node.set(0, [bins_in(node, 1)?]), bincount),
     Op::new("DenseBincount", dense_bincount_shape, bincount),
     Op::new("SparseBincount", sparse_bincount_shape, sparse_bincount),
     Op::new("RaggedBincount", |node| node.set(0, [Dim::UNKNOWN, bins_in(node, 2)?]), ragged_bincount),
     Op::elementwise("Bucketize", bucketize),
     Op::new("HistogramFixedWidth", histogram_shape, histogram),
-];
+]);
 
 fn bins_in(node: &NodeView, input: usize) -> Result<Dim> {
     node.shape(input).with_rank::<0>("the number of bins")?;

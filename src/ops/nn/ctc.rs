@@ -8,7 +8,7 @@ use crate::op::{Backward, Inference, Kernel, NodeView, Op, Setup, kernel};
 use crate::pool;
 use crate::tensor::{Dim, Tensor};
 
-pub const OPS: &[Op] = &[
+pub const OPS: &[Op] = &Op::using_scratch([
     Op::new("CTCLoss", loss_shape, |setup| with_dtype!(setup.dtype(0), T in [floats] => loss::<T>(setup)))
         .gradient(loss_gradient),
     Op::new(
@@ -23,7 +23,7 @@ pub const OPS: &[Op] = &[
         |setup| with_dtype!(setup.dtype(0), T in [floats] => beam::<T>(setup)),
     )
     .stopping_gradients(),
-];
+]);
 
 fn static_sizes(node: &NodeView) -> Result<[Dim; 3]> {
     let [time, batch, classes] = node.shape(0).with_rank("the logits")?;

@@ -10,13 +10,13 @@ use crate::ops::math::shared_among_equals;
 use crate::pool;
 use crate::tensor::{DType, Dim, PartialShape, Tensor};
 
-pub const OPS: &[Op] = &[
+pub const OPS: &[Op] = &Op::using_scratch([
     Op::new("TopK", top_k_shape, top_k).widening_halves(true).gradient(top_k_gradient),
     Op::new("TopKV2", top_k_shape, top_k).widening_halves(true).gradient(top_k_gradient),
     Op::new("InTopK", in_top_k_shape, in_top_k),
     Op::new("InTopKV2", in_top_k_shape, in_top_k),
     Op::new("NthElement", nth_shape, nth).widening_halves(true).gradient(nth_gradient),
-];
+]);
 
 /// An entry of a row: its value and its place.
 type Entry<T> = (T, usize);

@@ -9,7 +9,7 @@ use crate::ops::math::{Step, range_length};
 use crate::ops::shapes::{concrete, row_shape, rows_of, with_size};
 use crate::tensor::{Dim, PartialShape, Tensor};
 
-pub const OPS: &[Op] = &[
+pub const OPS: &[Op] = &Op::using_scratch([
     Op::new(
         "RaggedRange",
         range_shape,
@@ -18,7 +18,7 @@ pub const OPS: &[Op] = &[
     .widening_halves(true)
     .stopping_gradients(),
     Op::new("RaggedGather", gather_shape, gather).gradient(gradients::gather),
-];
+]);
 
 /// The shape of the splits. The bounds are vectors of one length, or scalars that serve every row.
 fn range_splits_shape(bounds: [&PartialShape; 3]) -> Result<PartialShape> {

@@ -8,10 +8,10 @@ use crate::op::{Inference, Inputs, Kernel, NodeView, Op, Setup, kernel};
 use crate::ops::shapes::{concrete, row_shape, scalar_size, with_size};
 use crate::tensor::{DType, Dim, Dims, PartialShape, Tensor};
 
-pub const OPS: &[Op] = &[
+pub const OPS: &[Op] = &Op::using_scratch([
     Op::new("RaggedTensorToSparse", to_sparse_shape, to_sparse).gradient(gradients::to_sparse),
     Op::new("RaggedTensorToTensor", to_tensor_shape, to_tensor).gradient(gradients::to_tensor),
-];
+]);
 
 fn to_sparse_shape(node: &mut Inference) -> Result<()> {
     let depth = node.inputs.len() - 1;

@@ -10,12 +10,12 @@ use crate::op::{Inference, Kernel, Op, Setup, kernel};
 use crate::ops::shapes::with_size;
 use crate::tensor::{DType, Dim, Dims, Object, PartialShape, Tensor};
 
-pub const OPS: &[Op] = &[
+pub const OPS: &[Op] = &Op::using_scratch([
     Op::new("RaggedTensorToVariant", encode_shape, encode).gradient(gradients::encode),
     Op::new("RaggedTensorFromVariant", decode_shape, decode).gradient(gradients::decode),
     Op::new("RaggedTensorToVariantGradient", |node| node.set(0, node.shape_in(2, "the values' shape")?), gradient)
         .gradient(gradients::encode_gradient),
-];
+]);
 
 fn wrapped(ragged: Ragged) -> Object {
     Object::new(Arc::new(ragged))

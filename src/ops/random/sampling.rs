@@ -12,12 +12,12 @@ use crate::ops::array::gather::gather;
 use crate::ops::shapes::unchanged;
 use crate::tensor::{DType, Tensor};
 
-pub const OPS: &[Op] = &[
+pub const OPS: &[Op] = &Op::using_scratch([
     Op::new("RandomShuffle", unchanged, shuffle).stopping_gradients(),
     Op::new("StatelessShuffle", unchanged, shuffle),
     Op::new("Multinomial", multinomial_shape, multinomial).widening_halves(true),
     Op::new("StatelessMultinomial", multinomial_shape, multinomial).widening_halves(true),
-];
+]);
 
 /// Fisher and Yates's shuffle of the first axis.
 fn shuffle(setup: &Setup) -> Result<Kernel> {

@@ -8,8 +8,10 @@ use crate::op::{Inference, Kernel, NodeView, Op, Setup, kernel};
 use crate::pool;
 use crate::tensor::{Complex64, DType, Dim, Tensor};
 
-pub const OPS: &[Op] =
-    &[Op::new("AudioSpectrogram", spectrogram_shape, spectrogram), Op::new("Mfcc", mfcc_shape, mfcc)];
+pub const OPS: &[Op] = &Op::using_scratch([
+    Op::new("AudioSpectrogram", spectrogram_shape, spectrogram),
+    Op::new("Mfcc", mfcc_shape, mfcc),
+]);
 
 #[derive(Clone, Copy)]
 struct Frames {

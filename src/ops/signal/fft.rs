@@ -19,7 +19,7 @@ use crate::ops::shapes::around;
 use crate::pool::{self, Shared};
 use crate::tensor::{DType, Dim, Dims, Element, PartialShape, Tensor, dims_from};
 
-pub const OPS: &[Op] = &[
+pub const OPS: &[Op] = &Op::using_scratch([
     fft("FFT").gradient(|node| gradient(node, "IFFT")),
     fft("FFT2D").gradient(|node| gradient(node, "IFFT2D")),
     fft("FFT3D").gradient(|node| gradient(node, "IFFT3D")),
@@ -32,7 +32,7 @@ pub const OPS: &[Op] = &[
     fft("IRFFT").gradient(|node| gradient(node, "RFFT")),
     fft("IRFFT2D").gradient(|node| gradient(node, "RFFT2D")),
     fft("IRFFT3D"),
-];
+]);
 
 const fn fft(name: &'static str) -> Op {
     Op::new(name, fft_shape, fft_kernel)

@@ -6,8 +6,10 @@ use crate::error::Result;
 use crate::op::{Inference, Inputs, Kernel, NodeView, Op, Setup, kernel};
 use crate::tensor::{DType, Dim, PartialShape, TString, Tensor};
 
-pub const OPS: &[Op] =
-    &[Op::new("DecodeWav", decode_shape, decode), Op::new("EncodeWav", encode_shape, |_| kernel(encode))];
+pub const OPS: &[Op] = &Op::using_scratch([
+    Op::new("DecodeWav", decode_shape, decode),
+    Op::new("EncodeWav", encode_shape, |_| kernel(encode)),
+]);
 
 const FULL_SCALE: f32 = 32768.0;
 const PCM: u16 = 1;

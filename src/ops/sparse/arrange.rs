@@ -10,7 +10,7 @@ use crate::op::{Inference, Kernel, Op, Setup, kernel};
 use crate::ops::shapes::{resolve_axis, scalar_integer, with_size};
 use crate::tensor::{DType, Dim, Dims, Tensor, dims_from, element_count};
 
-pub const OPS: &[Op] = &[
+pub const OPS: &[Op] = &Op::using_scratch([
     Op::new("SparseReorder", |node| set_sparse(node, static_sizes(node, [0, 1, 2])?), reorder)
         .gradient(gradients::reorder),
     Op::new("SparseReshape", reshape_shape, reshape),
@@ -20,7 +20,7 @@ pub const OPS: &[Op] = &[
         .gradient(gradients::slice),
     Op::new("SparseSliceGrad", |node| node.set(0, [node.shape(1).with_rank::<2>("the indices")?[0]]), slice_grad)
         .gradient(gradients::slice_gradient),
-];
+]);
 
 fn in_order(indices: &Tensor, values: &Tensor) -> Result<[Tensor; 2]> {
     let entries = Indices::new(indices)?;

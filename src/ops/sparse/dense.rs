@@ -15,7 +15,7 @@ use crate::ops::registry;
 use crate::pool;
 use crate::tensor::{DType, Dim, Tensor};
 
-pub const OPS: &[Op] = &[
+pub const OPS: &[Op] = &Op::using_scratch([
     Op::new("SparseToDense", |node| node.set(0, node.shape_in(1, "the dense shape")?), to_dense)
         .gradient(gradients::to_dense),
     Op::new("SparseTensorDenseAdd", |node| node.set(0, node.shape(3)), dense_add)
@@ -28,7 +28,7 @@ pub const OPS: &[Op] = &[
     Op::new("SparseDenseCwiseDiv", cwise_shape, |setup| cwise(setup, "Div"))
         .gradient(|node| gradients::with_dense(node, |grad, a, b| [grad / b, grad * (-a / b.square())])),
     Op::new("SparseTensorDenseMatMul", matmul_shape, matmul).widening_halves(true).gradient(gradients::matmul),
-];
+]);
 
 fn to_dense(setup: &Setup) -> Result<Kernel> {
     let checks_order: bool = setup.attr("validate_indices")?;

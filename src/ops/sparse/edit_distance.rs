@@ -7,7 +7,8 @@ use crate::op::{Inference, Kernel, Op, Setup, kernel};
 use crate::ops::array::common_classes;
 use crate::tensor::{DType, Dim, Dims, PartialShape, Tensor};
 
-pub const OPS: &[Op] = &[Op::new("EditDistance", edit_distance_shape, edit_distance).stopping_gradients()];
+pub const OPS: &[Op] =
+    &Op::using_scratch([Op::new("EditDistance", edit_distance_shape, edit_distance).stopping_gradients()]);
 
 fn edit_distance_shape(node: &mut Inference) -> Result<()> {
     let ([_, a], [_, b]) = (static_sizes(node, [0, 1, 2])?, static_sizes(node, [3, 4, 5])?);

@@ -9,7 +9,7 @@ use crate::ops::math::sum_axes;
 use crate::ops::shapes::scalar_size;
 use crate::tensor::{DType, Dim, PartialShape, Tensor};
 
-pub const OPS: &[Op] = &[
+pub const OPS: &[Op] = &Op::using_scratch([
     Op::new("SparseFillEmptyRows", sparse_shape, sparse_fill)
         .gradient(|node| gradients::fill_rows(node, "SparseFillEmptyRowsGrad")),
     Op::new("RaggedFillEmptyRows", ragged_shape, ragged_fill)
@@ -20,7 +20,7 @@ pub const OPS: &[Op] = &[
     Op::new("RaggedFillEmptyRowsGrad", gradient_shape, gradient)
         .widening_halves(true)
         .gradient(gradients::fill_rows_gradient),
-];
+]);
 
 fn set_filled(node: &mut Inference, indices: PartialShape, rows: Dim, count: Dim) -> Result<()> {
     node.shape(3).with_rank::<0>("the default value")?;

@@ -11,12 +11,12 @@ use crate::op::{Inference, Inputs, Kernel, Op, Setup, kernel};
 use crate::ops::math::cast;
 use crate::tensor::{Complex64, DType, Dim, Tensor};
 
-pub const OPS: &[Op] = &[
+pub const OPS: &[Op] = &Op::using_scratch([
     Op::new("SparseAdd", merged_shape, add).gradient(gradients::add),
     Op::new("SparseAddGrad", add_grad_shape, add_grad).gradient(gradients::add_gradient),
     Op::new("SparseSparseMaximum", merged_shape, |setup| extreme(setup, "Maximum")).gradient(gradients::extreme),
     Op::new("SparseSparseMinimum", merged_shape, |setup| extreme(setup, "Minimum")).gradient(gradients::extreme),
-];
+]);
 
 /// The indices that either of two lists has, in order: for each, its entry in the one and in the other, or `NOWHERE`.
 #[inline(always)]

@@ -10,13 +10,13 @@ use crate::ops::math::{reduced_axes, reduced_shape};
 
 use crate::tensor::{Dim, Dims, Tensor};
 
-pub const OPS: &[Op] = &[
+pub const OPS: &[Op] = &Op::using_scratch([
     Op::new("SparseReduceSum", dense_shape, reduce).widening_halves(true).gradient(gradients::reduce_sum),
     Op::new("SparseReduceMax", dense_shape, reduce).widening_halves(true),
     Op::new("SparseReduceSumSparse", |node| set_sparse(node, [Dim::UNKNOWN; 2]), reduce).widening_halves(true),
     Op::new("SparseReduceMaxSparse", |node| set_sparse(node, [Dim::UNKNOWN; 2]), reduce).widening_halves(true),
     Op::new("SparseSoftmax", softmax_shape, softmax).widening_halves(true).gradient(gradients::softmax),
-];
+]);
 
 fn dense_shape(node: &mut Inference) -> Result<()> {
     node.set(0, reduced_shape(&static_dense_shape(node, 2)?, node.constant(3), node.attr("keep_dims")?)?)

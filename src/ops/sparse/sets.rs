@@ -9,12 +9,12 @@ use crate::op::{Inference, Inputs, Kernel, Op, Setup, kernel};
 use crate::ops::shapes::unknown;
 use crate::tensor::{DType, Dim, TString, Tensor};
 
-pub const OPS: &[Op] = &[
+pub const OPS: &[Op] = &Op::using_scratch([
     Op::new("SetSize", unknown, set_size),
     Op::new("DenseToDenseSetOperation", operation_shape, operation),
     Op::new("DenseToSparseSetOperation", operation_shape, operation),
     Op::new("SparseToSparseSetOperation", operation_shape, operation),
-];
+]);
 
 /// Integers that compare as the values do.
 fn sort_keys(values: &Tensor) -> Result<Vec<i64>> {

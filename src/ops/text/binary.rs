@@ -14,7 +14,7 @@ use crate::ops::shapes::{scalar, unchanged, unknown};
 use crate::proto::{self, Message, TensorProto};
 use crate::tensor::{DType, Dim, TString, Tensor};
 
-pub const OPS: &[Op] = &[
+pub const OPS: &[Op] = &Op::using_scratch([
     Op::new("DecodeRaw", raw_shape, decode_raw),
     Op::new("DecodePaddedRaw", raw_shape, decode_raw),
     Op::new("EncodeBase64", unchanged, encode_base64),
@@ -27,7 +27,7 @@ pub const OPS: &[Op] = &[
             Tensor::scalar(owned(&encode(&inputs[0])?.encode_to_vec())?)
         })
     }),
-];
+]);
 
 /// The most bytes that one string may inflate to.
 const MOST_INFLATED: u64 = 1 << 30;

@@ -11,12 +11,12 @@ use crate::error::Result;
 use crate::op::{Inference, Inputs, Kernel, NodeView, Op, Setup, kernel};
 use crate::tensor::{DType, Dim, Element, TString, Tensor};
 
-pub const OPS: &[Op] = &[
+pub const OPS: &[Op] = &Op::using_scratch([
     Op::new("SparseCross", sparse_matrix_shape, sparse_cross),
     Op::new("SparseCrossV2", sparse_matrix_shape, sparse_cross),
     Op::new("SparseCrossHashed", sparse_matrix_shape, sparse_cross),
     Op::new("RaggedCross", ragged_shape, ragged_cross),
-];
+]);
 
 const SEPARATOR: &[u8] = b"_X_";
 

@@ -8,7 +8,7 @@ use crate::op::{Inference, Kernel, Op, Setup, kernel};
 use crate::ops::shapes::unchanged;
 use crate::tensor::{TString, Tensor};
 
-pub const OPS: &[Op] = &[Op::new("DecodeCSV", csv_shape, decode)];
+pub const OPS: &[Op] = &Op::using_scratch([Op::new("DecodeCSV", csv_shape, decode)]);
 
 fn csv_shape(node: &mut Inference) -> Result<()> {
     for default in &node.inputs[1..] {

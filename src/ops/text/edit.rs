@@ -9,13 +9,13 @@ use crate::op::{Inference, Kernel, NodeView, Op, Setup, kernel};
 use crate::ops::shapes::unchanged;
 use crate::tensor::TString;
 
-pub const OPS: &[Op] = &[
+pub const OPS: &[Op] = &Op::using_scratch([
     Op::new("StringLength", unchanged, length),
     Op::new("StringStrip", unchanged, |_| kernel(|inputs| map(&inputs[0], |text| owned(trim(text))))),
     Op::new("StringLower", unchanged, |setup| change_case(setup, <[u8]>::make_ascii_lowercase, str::to_lowercase)),
     Op::new("StringUpper", unchanged, |setup| change_case(setup, <[u8]>::make_ascii_uppercase, str::to_uppercase)),
     Op::new("Substr", substring_shape, substring),
-];
+]);
 
 fn counts_characters(node: &NodeView) -> Result<bool> {
     Ok(node.attr::<&str>("unit")? == "UTF8_CHAR")

@@ -11,14 +11,14 @@ use crate::op::{Inference, Inputs, Kernel, NodeView, Op, Setup, kernel};
 use crate::pool;
 use crate::tensor::{DType, Dim, PartialShape, TString, Tensor};
 
-pub const OPS: &[Op] = &[
+pub const OPS: &[Op] = &Op::using_scratch([
     Op::new("ParseExample", parse_shape, parse),
     Op::new("ParseExampleV2", parse_shape, parse),
     Op::new("ParseSingleExample", parse_shape, parse),
     Op::new("ParseSequenceExample", parse_shape, parse),
     Op::new("ParseSequenceExampleV2", parse_shape, parse),
     Op::new("ParseSingleSequenceExample", parse_shape, parse),
-];
+]);
 
 /// Where a list of names is.
 struct Names {

@@ -8,12 +8,12 @@ use crate::op::{Inference, Kernel, Op, Setup, kernel};
 use crate::ops::shapes::{concrete, resolve_axis};
 use crate::tensor::{Dim, Dims, PartialShape, TString, Tensor};
 
-pub const OPS: &[Op] = &[
+pub const OPS: &[Op] = &Op::using_scratch([
     Op::new("StringJoin", join_shape, join),
     Op::new("ReduceJoin", reduce_shape, reduce),
     Op::new("UnsortedSegmentJoin", segments_shape, join_segments),
     Op::new("StringNGrams", n_grams_shape, n_grams),
-];
+]);
 
 fn join_shape(node: &mut Inference) -> Result<()> {
     let mut arrays = node.inputs.iter().map(|input| &input.shape).filter(|shape| shape.rank() != Some(0)).peekable();

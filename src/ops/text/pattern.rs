@@ -12,12 +12,12 @@ use crate::op::{Inference, Inputs, Kernel, Op, Setup, kernel};
 use crate::ops::shapes::unchanged;
 use crate::tensor::TString;
 
-pub const OPS: &[Op] = &[
+pub const OPS: &[Op] = &Op::using_scratch([
     Op::new("RegexFullMatch", pattern_shape, full_match),
     Op::new("StaticRegexFullMatch", unchanged, full_match),
     Op::new("RegexReplace", pattern_shape, replace),
     Op::new("StaticRegexReplace", unchanged, replace),
-];
+]);
 
 fn pattern_shape(node: &mut Inference) -> Result<()> {
     node.inputs[1..]

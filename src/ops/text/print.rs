@@ -11,12 +11,12 @@ use crate::op::{Inference, Kernel, NodeView, Op, Setup, kernel};
 use crate::ops::shapes::{passed_on, scalar, unknown};
 use crate::tensor::{DType, TString, Tensor};
 
-pub const OPS: &[Op] = &[
+pub const OPS: &[Op] = &Op::using_scratch([
     Op::new("StringFormat", format_shape, string_format).widening_halves(true),
     Op::new("Assert", unknown, assert),
     Op::new("Print", passed_on, print).gradient(|node| node.pass(0, 0)),
     Op::new("PrintV2", |node| node.shape(0).with_rank::<0>("the input").map(drop), print_text),
-];
+]);
 
 fn write_element(out: &mut Vec<u8>, tensor: &Tensor, index: usize, quotes: bool) {
     match tensor.dtype() {

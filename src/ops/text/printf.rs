@@ -11,7 +11,7 @@ use crate::op::{Kernel, Op, Setup, kernel};
 use crate::ops::shapes::unchanged;
 use crate::tensor::{DType, TString, Tensor};
 
-pub const OPS: &[Op] = &[Op::new("AsString", unchanged, as_string).widening_halves(true)];
+pub const OPS: &[Op] = &Op::using_scratch([Op::new("AsString", unchanged, as_string).widening_halves(true)]);
 
 /// No `f64` has more digits after its point; beyond them come zeros.
 const MOST_DIGITS: usize = 1100;

@@ -7,8 +7,10 @@ use crate::error::Result;
 use crate::op::{Inference, Kernel, Op, Setup, kernel};
 use crate::tensor::{TString, Tensor};
 
-pub const OPS: &[Op] =
-    &[Op::new("StringSplit", split_shape, at_bytes), Op::new("StringSplitV2", split_shape, at_separator)];
+pub const OPS: &[Op] = &Op::using_scratch([
+    Op::new("StringSplit", split_shape, at_bytes),
+    Op::new("StringSplitV2", split_shape, at_separator),
+]);
 
 fn split_shape(node: &mut Inference) -> Result<()> {
     node.shape(0).with_rank::<1>("the input")?;

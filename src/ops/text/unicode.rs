@@ -7,12 +7,12 @@ use crate::op::{Inference, Kernel, NodeView, Op, Setup, kernel};
 use crate::ops::shapes::unchanged;
 use crate::tensor::{Dim, TString, Tensor};
 
-pub const OPS: &[Op] = &[
+pub const OPS: &[Op] = &Op::using_scratch([
     Op::new("UnicodeDecode", decode_shape, decode),
     Op::new("UnicodeDecodeWithOffsets", decode_shape, decode),
     Op::new("UnicodeEncode", encode_shape, encode),
     Op::new("UnicodeTranscode", unchanged, transcode),
-];
+]);
 
 /// What becomes of malformed input.
 #[derive(Clone, Copy)]
