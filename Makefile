@@ -10,6 +10,11 @@ CHECKERS := $(abspath $(TOOLS))/checkers
 REFERENCE := $(abspath $(TOOLS))/reference
 LANGUAGES := $(abspath $(TOOLS))/languages
 BINDINGS := c csharp ruby
+PLATFORMS := aarch64 musl windows
+FUZZ_SECONDS ?= 600
+# Optimised Rust branches on the unused payloads of enums, which valgrind would report as undefined values.
+VALGRIND := valgrind --quiet --fair-sched=yes --error-exitcode=1 --leak-check=full --child-silent-after-fork=yes \
+  --undef-value-errors=no --show-leak-kinds=definite,indirect --errors-for-leak-kinds=definite,indirect
 DIST := $(CURDIR)/target/dist
 REFERENCE_PYTHON := TF_CPP_MIN_LOG_LEVEL=3 $(REFERENCE)/bin/python
 C_SOURCES := $(shell find bindings/c tests benches include/tenrill -name '*.c' -o -name '*.cc' -o -name '*.h')
@@ -21,7 +26,7 @@ in_bindings = for binding in $(2); do $(MAKE) -C bindings/$$binding $(1) PREFIX=
   OUT='$(CURDIR)/target/bindings/'$$binding CMAKE='$(CHECKERS)/bin/cmake' || exit; done
 
 .PHONY: build install stage demo samples dist test conformance clients lint format bench bench-ops bench-bindings \
-  generated signatures models languages clean
+  generated signatures models languages clean fuzz test-valgrind test-nehalem $(PLATFORMS:%=test-%)
 
 build:
 	cargo build --locked --profile $(PROFILE)
@@ -53,10 +58,26 @@ define ctest
 endef
 
 test: stage $(CHECKERS)/ready languages
-	cargo test --locked
-	TENRILL_ISA=avx2 cargo test --locked --lib --test rewrites
-	TENRILL_ISA=portable cargo test --locked --lib --test rewrites
+	cargo test --locked --workspace
+	TENRILL_ISA=avx2 cargo test --locked --workspace --lib --test rewrites
+	TENRILL_ISA=portable cargo test --locked --workspace --lib --test rewrites
 	$(call ctest,target/ctest,-DPREFIX='$(STAGE)')
+
+test-valgrind: stage $(CHECKERS)/ready
+	sh scripts/debian.sh valgrind:valgrind
+	$(call ctest,target/ctest-valgrind,-DLIBRARY='$(STAGE)/lib/libtenrill.so' -DRUNNER='$(VALGRIND)')
+
+# An x86-64 CPU without AVX.
+test-nehalem: stage $(CHECKERS)/ready
+	sh scripts/debian.sh qemu-x86_64:qemu-user
+	$(call ctest,target/ctest-nehalem,-DLIBRARY='$(STAGE)/lib/libtenrill.so' -DRUNNER='qemu-x86_64 -cpu Nehalem')
+
+$(PLATFORMS:%=test-%): test-%: $(CHECKERS)/ready
+	sh scripts/platform.sh $* $(PROFILE) '$(abspath $(TOOLS))'
+
+# ONLY picks targets.
+fuzz: $(REFERENCE)/ready
+	sh scripts/fuzz.sh '$(abspath $(TOOLS))' $(FUZZ_SECONDS) $(or $(ONLY),$(basename $(notdir $(wildcard fuzz/fuzz_targets/*.rs))))
 
 conformance: stage clients $(CHECKERS)/ready $(REFERENCE)/ready
 	$(call ctest,target/ctest-reference,-DREFERENCE=ON -DPREFIX='$(REFERENCE)/c' -DSWAP_PREFIX='$(STAGE)')
@@ -72,8 +93,8 @@ clients: stage
 	sh tests/clients/rust_crate.sh '$(STAGE)' '$(TOOLS)/rust-crate'
 
 lint: $(CHECKERS)/ready languages
-	cargo fmt --check
-	cargo clippy --locked --all-targets -- -D warnings
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-features --all-targets -- -D warnings
 	$(CHECKERS)/bin/clang-format --dry-run -Werror $(C_SOURCES)
 	$(CHECKERS)/bin/shellcheck .ci/run scripts/*.sh tests/*/*.sh bindings/*/tests/*/*.sh
 	$(CHECKERS)/bin/ruff format --check
@@ -83,7 +104,7 @@ lint: $(CHECKERS)/ready languages
 	rubocop --config bindings/ruby/.rubocop.yml tests/models/*.rb
 
 format: $(CHECKERS)/ready languages
-	cargo fmt
+	cargo fmt --all
 	$(CHECKERS)/bin/clang-format -i $(C_SOURCES)
 	$(CHECKERS)/bin/ruff format
 	$(call in_bindings,format,csharp ruby)

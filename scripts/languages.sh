@@ -4,19 +4,9 @@
 set -eu
 folder=$1
 
-missing=
-ruby -e 'require "ffi"; require "minitest"' 2>/dev/null || missing="ruby ruby-ffi ruby-minitest"
-command -v rubocop >/dev/null || missing="$missing rubocop"
-command -v pkg-config >/dev/null || missing="$missing pkg-config"
-if [ -n "$missing" ]; then
-  if [ "$(id -u)" != 0 ] || ! command -v apt-get >/dev/null; then
-    echo "The bindings' tests need these packages, as Debian calls them: $missing" >&2
-    exit 1
-  fi
-  apt-get update -qq
-  # shellcheck disable=SC2086
-  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $missing >/dev/null
-fi
+gems=
+ruby -e 'require "ffi"; require "minitest"' 2>/dev/null || gems=ruby-with-its-gems:ruby,ruby-ffi,ruby-minitest
+sh "$(dirname "$0")/debian.sh" $gems rubocop:rubocop pkg-config:pkg-config
 
 if ! dotnet --list-sdks 2>/dev/null | grep -q '^8\.'; then
   if ! command -v micromamba >/dev/null; then

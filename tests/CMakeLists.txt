@@ -1,4 +1,5 @@
 # The C tests. PREFIX is an installed Tenrill or, with REFERENCE on, TensorFlow's own library and headers.
+# Or LIBRARY is a build that is not installed, and RUNNER any command to run its tests under, such as an emulator.
 cmake_minimum_required(VERSION 3.18)
 project(TenrillTests C)
 enable_testing()
@@ -11,7 +12,7 @@ get_filename_component(ROOT "${CMAKE_CURRENT_SOURCE_DIR}" DIRECTORY)
 function(add_support name)
   add_library(${name} STATIC c/support.c c/eager_support.c)
   target_compile_definitions(${name} PUBLIC ROOT="${ROOT}" TRAINED="${CMAKE_BINARY_DIR}/trained"
-                                           PLUGIN="${CMAKE_BINARY_DIR}/libplugin.so" _GNU_SOURCE)
+                                           PLUGIN="${CMAKE_BINARY_DIR}/libplugin${CMAKE_SHARED_MODULE_SUFFIX}" _GNU_SOURCE)
   target_include_directories(${name} PUBLIC c)
   target_link_libraries(${name} PUBLIC ${ARGN} m Threads::Threads)
 endfunction()
@@ -23,6 +24,10 @@ if(REFERENCE)
   target_include_directories(support SYSTEM PUBLIC "${PREFIX}/include")
   target_link_directories(support PUBLIC "${PREFIX}/lib")
   target_link_options(support PUBLIC "-Wl,-rpath-link,${PREFIX}/lib")
+elseif(LIBRARY)
+  get_filename_component(PREFIX "${LIBRARY}/../.." ABSOLUTE)
+  add_support(support "${LIBRARY}")
+  target_include_directories(support PUBLIC "${ROOT}/include" "${ROOT}/bindings/c/include")
 else()
   find_package(Tenrill REQUIRED PATHS "${PREFIX}" NO_DEFAULT_PATH)
   add_support(support Tenrill::tenrill)
@@ -30,14 +35,15 @@ endif()
 
 # Runs a program with a library from `prefix`. Any further arguments are environment variables.
 function(add_run name program prefix)
-  add_test(NAME ${name} COMMAND ${program})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 120 ENVIRONMENT "LD_LIBRARY_PATH=${prefix}/lib;${ARGN}")
+  separate_arguments(runner UNIX_COMMAND "${RUNNER}")
+  add_test(NAME ${name} COMMAND ${runner} $<TARGET_FILE:${program}>)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT "LD_LIBRARY_PATH=${prefix}/lib;${ARGN}")
 endfunction()
 
 # Tenrill must print nothing: a test's only output is its closing line.
 function(add_silent_run name)
   add_run(${ARGV})
-  set_tests_properties(${name} PROPERTIES PASS_REGULAR_EXPRESSION "^[1-9][0-9]* passed, 0 failed\n$")
+  set_tests_properties(${name} PROPERTIES PASS_REGULAR_EXPRESSION "^[1-9][0-9]* passed, 0 failed\r?\n$")
 endfunction()
 
 # c/api holds the tests of TensorFlow's calls, and c/own those of what only Tenrill does.
@@ -45,6 +51,25 @@ file(GLOB sources CONFIGURE_DEPENDS c/api/*.c)
 if(NOT REFERENCE)
   file(GLOB own_sources CONFIGURE_DEPENDS c/own/*.c)
   list(APPEND sources ${own_sources})
+endif()
+if(RUNNER)
+  # These look at the process's own threads, memory and CPU time, which are then the runner's.
+  list(FILTER sources EXCLUDE REGEX "/own/(memory|process)[.]c$")
+endif()
+if(RUNNER MATCHES valgrind)
+  # Valgrind has no mode that flushes denormals.
+  list(FILTER sources EXCLUDE REGEX "/api/denormals[.]c$")
+endif()
+if(RUNNER MATCHES qemu)
+  # QEMU 7 fails when the child of a process with threads starts one.
+  list(FILTER sources EXCLUDE REGEX "/own/forking[.]c$")
+endif()
+if(WIN32)
+  add_link_options(-static)
+  add_library(bcryptprimitives MODULE c/bcryptprimitives.c)
+  set_target_properties(bcryptprimitives PROPERTIES PREFIX "")
+  # These fork.
+  list(FILTER sources EXCLUDE REGEX "/own/(forking|saving)[.]c$")
 endif()
 foreach(source IN LISTS sources)
   get_filename_component(name "${source}" NAME_WE)
@@ -62,6 +87,9 @@ endforeach()
 add_library(plugin MODULE "${ROOT}/bindings/c/samples/plugin.c")
 target_compile_options(plugin PRIVATE -fPIC)
 target_include_directories(plugin PRIVATE "${ROOT}/include")
+if(WIN32)
+  target_link_libraries(plugin "${LIBRARY}")
+endif()
 target_include_directories(custom_ops BEFORE PRIVATE "${ROOT}/include")
 
 # Tenrill trains and saves two networks. Then the library under test, and TensorFlow's Python, load them.
@@ -82,6 +110,22 @@ set_tests_properties(train_networks PROPERTIES FIXTURES_SETUP trained)
 set_tests_properties(load_trained PROPERTIES FIXTURES_REQUIRED trained)
 
 if(NOT REFERENCE)
+  add_executable(reloading c/reloading.c)
+  target_include_directories(reloading PRIVATE "${ROOT}/include")
+  target_link_libraries(reloading ${CMAKE_DL_LIBS})
+  add_run(reloading reloading "${PREFIX}")
+endif()
+
+if(NOT REFERENCE AND NOT LIBRARY)
+  set(calls "${CMAKE_BINARY_DIR}/calls.inc")
+  add_custom_command(OUTPUT "${calls}" DEPENDS c/misuse/calls.py "${ROOT}/include/tenrill.h"
+                     COMMAND python3 "${ROOT}/tests/c/misuse/calls.py" "${ROOT}/include/tenrill.h" "${calls}")
+  add_executable(misuse c/misuse/misuse.c "${calls}")
+  target_compile_options(misuse PRIVATE -O0)
+  target_include_directories(misuse PRIVATE "${CMAKE_BINARY_DIR}")
+  target_link_libraries(misuse support)
+  add_silent_run(misuse misuse "${PREFIX}")
+
   foreach(isa avx2 portable)
     add_silent_run(saved_model_${isa} saved_model "${PREFIX}" TENRILL_ISA=${isa})
   endforeach()

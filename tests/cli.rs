@@ -95,6 +95,23 @@ fn type_keys(terminal: &mut PtySession, keys: &str, answer: &str) {
 }
 
 #[test]
+fn no_jumble_of_commands_ends_the_debugger() {
+    let (folder, commands) = (scratch(), include_str!("../fuzz/commands.txt").replace('/', ""));
+    let (words, mut random) = (Vec::from_iter(commands.split_whitespace()), fastrand::Rng::with_seed(0));
+    let jumble = |line: &str| {
+        let mut own = Vec::from_iter(line.split(' '));
+        let place = random.usize(1..=own.len());
+        own.splice(place..own.len().min(place + random.usize(..2)), random.choice(words.iter().copied()));
+        own.join(" ") + "\n"
+    };
+    let script: String = commands.lines().cycle().take(2000).map(jumble).collect();
+    fs::write(folder.path().join("script"), format!("run\n{script}eval 6 * 7000\n")).unwrap();
+    let start = "tenrill debug tests/models/classifier -s score -i 'features=[[1, 0]]' -i 'labels=[[1, 0]]' <script";
+    let output = shell(folder.path(), start).output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stdout).trim_end().ends_with("42000"), "{:?}", output.status);
+}
+
+#[test]
 fn tab_completes_in_context() {
     let folder = scratch();
     let mut terminal = in_terminal(&folder, "debug tests/models/classifier -i 'features=[1,0]' --title Welcome");

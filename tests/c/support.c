@@ -198,7 +198,10 @@ int count_operations(void) {
 }
 
 int holds_text(const TF_Buffer *buffer, const char *text) {
-  return buffer->length && memmem(buffer->data, buffer->length, text, strlen(text)) != NULL;
+  for (size_t start = 0; start + strlen(text) <= buffer->length; start++) {
+    if (memcmp((const char *)buffer->data + start, text, strlen(text)) == 0) return 1;
+  }
+  return 0;
 }
 
 static void put_varint(Message *message, unsigned long long value) {
@@ -249,4 +252,9 @@ void import_bytes(const void *data, size_t size) {
   TF_ImportGraphDefOptions *options = TF_NewImportGraphDefOptions();
   TF_GraphImportGraphDef(graph, &(TF_Buffer){data, size, NULL}, options, status);
   TF_DeleteImportGraphDefOptions(options);
+}
+
+int runs_a_large_product(TF_Session *session) {
+  TF_Output x = placeholder(NULL, TF_FLOAT, UNKNOWN_RANK), ones = OP("Exp", x);
+  return fetch_float(session, OP("MatMul", ones, ones), x, tensor_of(TF_FLOAT, DIMS(300, 300), NULL)) == 300;
 }

@@ -72,6 +72,8 @@ TF_Tensor *fetch(TF_Session *session, TF_Output output, TF_Output feed, TF_Tenso
 /* The same, giving the first float; NaN on failure. */
 float fetch_float(TF_Session *session, TF_Output output, TF_Output feed, TF_Tensor *value);
 void run_target(TF_Session *session, TF_Operation *target, TF_Output feed, TF_Tensor *value);
+/* Adds and runs a product that is worth the pool's threads, and says whether it was right. */
+int runs_a_large_product(TF_Session *session);
 #define NO_FEED (TF_Output){NULL, 0}, NULL
 
 /* An output's static shape as text, such as "2,?" or "unknown". It lasts until the next call. */

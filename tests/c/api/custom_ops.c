@@ -167,7 +167,7 @@ KERNEL(probe) {
   TF_IsHostMemoryOutput(context, 0, status);
   CHECK_OK();
   CHECK(is_text(TF_GetOpKernelName(context), "probe") &&
-        memmem(TF_GetDeviceName(context).data, TF_GetDeviceName(context).len, "CPU", 3));
+        holds_text(&(TF_Buffer){TF_GetDeviceName(context).data, TF_GetDeviceName(context).len, NULL}, "CPU"));
   CHECK(TF_StepId(context) == TF_GetStepId(context) && TF_GetDeviceId(context) >= -1 &&
         TF_GetGraphDefVersion(context) > 2000);
   float sum = 0;

@@ -93,6 +93,21 @@ TEST(a_model_survives_a_crash) { survives_any_crash(save_model, loaded_answer, "
 
 TEST(a_model_with_other_variables_survives_a_crash) { survives_any_crash(save_model, loaded_answer, "other", 10); }
 
+TEST(a_save_that_is_killed_at_any_moment_leaves_one_of_the_models) {
+  save_model(model("weights", 1, 0));
+  srand(1);
+  for (int round = 0; round < 40; round++) {
+    pid_t saver = fork();
+    for (int save = 0; saver == 0; save++) save_model(save % 2 ? model("weights", 1, 0) : model("other", 2, 10));
+    usleep((useconds_t)(rand() % 30000));
+    kill(saver, SIGKILL);
+    waitpid(saver, NULL, 0);
+    float found = loaded_answer();
+    CHECK(found == 1 || found == 12);
+  }
+  remove_folder("saved");
+}
+
 TEST(a_full_disk_leaves_the_previous_save) {
   struct rlimit usual;
   getrlimit(RLIMIT_FSIZE, &usual);
