@@ -24,20 +24,21 @@ ROUNDS, SECONDS, TOLERANCE = 3, 1.0, 1e-3
 Figures = dict[str, float]
 
 
-def prepare(name: str) -> tuple[Path, list[str]]:
-    """The job's folder and its arguments. A model is exported once for each version of workloads.py."""
+def prepare(name: str) -> tuple[Path, list[str], int]:
+    """The job's folder, arguments and multiply-adds. A model is exported once for each version of workloads.py."""
     folder = HOME / hashlib.sha256((HERE / "workloads.py").read_bytes()).hexdigest()[:8] / name
     folder.mkdir(parents=True, exist_ok=True)
     if name in API_JOBS:
-        return folder, [name]
-    names = folder / "names.json"
-    if not names.exists():
-        names.write_text(json.dumps(export(WORKLOADS[name], folder)))
-    return folder, ["model", *json.loads(names.read_text())]
+        return folder, [name], 0
+    facts = folder / "facts.json"
+    if not facts.exists():
+        facts.write_text(json.dumps(export(WORKLOADS[name], folder)))
+    names, work = json.loads(facts.read_text())
+    return folder, ["model", *names], work
 
 
 def compare(name: str, ours: Path, theirs: Path) -> tuple[Figures, Figures]:
-    folder, arguments = prepare(name)
+    folder, arguments, _ = prepare(name)
 
     def measure(library: Path, settings: dict[str, str], seconds: float = SECONDS) -> Figures:
         command = [str(HOME / "measure"), str(library), str(seconds), *arguments]
@@ -68,7 +69,7 @@ def main() -> None:
         prepare(name)
 
     print("Each cell is TensorFlow / Tenrill.\n")
-    print("| workload | warm run, ms | to first result, ms | peak memory, MB |\n|---|---|---|---|")
+    print("| workload | warm run, ms | to first result, ms | peak memory, MB | GFLOP/s |\n|---|---|---|---|---|")
     groups: dict[str, list[float]] = {}
     for name in names:
         reference, own = compare(name, ours, theirs)
@@ -76,7 +77,8 @@ def main() -> None:
             f"{scale * reference[key]:.4g} / {scale * own[key]:.4g} = **{reference[key] / own[key]:.1f}x**"
             for key, scale in (("warm", 1e3), ("first", 1e3), ("megabytes", 1))
         ]
-        print("|", " | ".join([name, *cells]), "|", flush=True)
+        rate = 2e-9 * prepare(name)[2] / own["warm"]
+        print("|", " | ".join([name, *cells, f"{rate:.0f}" if rate else ""]), "|", flush=True)
         group = "graph calls" if name in API_JOBS else "large networks" if WORKLOADS[name].is_large else "small graphs"
         groups.setdefault(group, []).append(reference["warm"] / own["warm"])
     means = (f"{group} {geometric_mean(ratios):.1f}x" for group, ratios in groups.items())

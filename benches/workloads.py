@@ -1,5 +1,6 @@
 """The models that `make bench` times. Each has one input and one float output, and random weights."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -114,8 +115,28 @@ WORKLOADS = {
 }
 
 
-def export(workload: Workload, folder: Path) -> list[str]:
-    """Writes the SavedModel and an input for it. Returns the names of its input and its output."""
+def multiply_adds(graph: Any) -> int:
+    """Those of the products and convolutions outside loops, in their direct form."""
+
+    def count(op: Any) -> int:
+        shapes, elements = [tensor.shape for tensor in op.inputs], op.outputs[0].shape.num_elements
+        if op.type == "Conv2D":
+            return int(elements() * shapes[1][:3].num_elements())
+        if op.type == "DepthwiseConv2dNative":
+            return int(elements() * shapes[1][:2].num_elements())
+        if op.type == "Conv2DBackpropInput":
+            return int(shapes[2].num_elements() * shapes[1][:3].num_elements())
+        if op.type == "Einsum":
+            labels = op.get_attr("equation").decode().partition("->")[0].replace(",", "")
+            return math.prod(dict(zip(labels, [*shapes[0], *shapes[1]], strict=True)).values())
+        return int(elements() * shapes[0][-1])
+
+    kinds = {"Conv2D", "DepthwiseConv2dNative", "Conv2DBackpropInput", "Einsum", "MatMul", "BatchMatMulV2"}
+    return sum(count(op) for op in graph.get_operations() if op.type in kinds)
+
+
+def export(workload: Workload, folder: Path) -> tuple[list[str], int]:
+    """Writes the SavedModel and an input. Returns its input's and output's names, and its multiply-adds if large."""
     keras.utils.set_random_seed(0)
     model, random = workload.build(), np.random.default_rng(0)
     dtype, shape = model.inputs[0].dtype, model.inputs[0].shape[1:]
@@ -141,4 +162,6 @@ def export(workload: Workload, folder: Path) -> list[str]:
     (folder / "input.pb").write_bytes(tf.make_tensor_proto(sample(workload.batch)).SerializeToString())
     meta = SavedModel.FromString((folder / "model/saved_model.pb").read_bytes()).meta_graphs[0]
     signature = meta.signature_def["serving_default"]
-    return [info.name.partition(":")[0] for info in [*signature.inputs.values(), *signature.outputs.values()]]
+    names = [info.name.partition(":")[0] for info in [*signature.inputs.values(), *signature.outputs.values()]]
+    fixed = tf.function(serve.python_function).get_concrete_function(sample(workload.batch))
+    return names, multiply_adds(fixed.graph) if workload.is_large else 0
