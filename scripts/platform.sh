@@ -17,10 +17,7 @@ case $name in
   musl)
     target=x86_64-unknown-linux-musl compiler=musl-gcc system=Linux runner=
     export RUSTFLAGS="-Ctarget-feature=-crt-static -Clink-self-contained=no -Lnative=$tools/musl"
-    sh "$scripts/debian.sh" $compiler:musl-tools
-    # Debian has no libgcc_s for musl, so the static unwinder stands in for it.
-    mkdir -p "$tools/musl"
-    ln -sf "$($compiler -print-file-name=libgcc_eh.a)" "$tools/musl/libgcc_s.a"
+    sh "$scripts/debian.sh" $compiler:musl-tools g++:g++
     ;;
   windows)
     target=x86_64-pc-windows-gnu compiler=x86_64-w64-mingw32-gcc system=Windows runner=wine library=tenrill.dll
@@ -35,6 +32,19 @@ esac
 
 [ -x "$tools/rust/bin/cargo" ] || micromamba create --yes --quiet --prefix "$tools/rust" --channel conda-forge \
   rust=1.94 rust-src=1.94 rust-std-aarch64-unknown-linux-gnu=1.94
+
+# Debian has no libgcc_s for musl, so the unwinder that comes with Rust's source stands in for it.
+if [ "$name" = musl ] && [ ! -f "$tools/musl/libgcc_s.a" ]; then
+  unwinder=$tools/rust/lib/rustlib/src/rust/src/llvm-project/libunwind
+  mkdir -p "$tools/musl"
+  (
+    cd "$tools/musl"
+    $compiler -c -O2 -w -fPIC -funwind-tables -fvisibility=hidden -fno-rtti -DNDEBUG -D_LIBUNWIND_HIDE_SYMBOLS \
+      -D_LIBUNWIND_IS_NATIVE_ONLY -I"$unwinder/include" "$unwinder"/src/UnwindLevel1*.c "$unwinder"/src/*.S \
+      -fno-exceptions "$unwinder/src/libunwind.cpp"
+    ar rcs libgcc_s.a ./*.o
+  )
+fi
 
 cross() {
   RUSTC=$tools/rust/bin/rustc RUSTC_BOOTSTRAP=1 "$tools/rust/bin/cargo" "$@" --locked $build_std --lib --no-default-features \
