@@ -57,8 +57,8 @@ if(RUNNER)
   list(FILTER sources EXCLUDE REGEX "/own/(memory|process)[.]c$")
 endif()
 if(RUNNER MATCHES valgrind)
-  # Valgrind has no mode that flushes denormals.
-  list(FILTER sources EXCLUDE REGEX "/api/denormals[.]c$")
+  # Valgrind cannot flush denormals, and counts as leaked what a forked child's vanished threads held.
+  list(FILTER sources EXCLUDE REGEX "/(api/denormals|own/forking)[.]c$")
 endif()
 if(RUNNER MATCHES qemu)
   # QEMU 7 fails when the child of a process with threads starts one.
