@@ -21,6 +21,7 @@ mod state;
 mod text;
 mod training;
 
+pub use self::containers::List;
 pub use self::nn::Sliding;
 use std::sync::LazyLock;
 

@@ -3,6 +3,7 @@
 mod dilate;
 mod emit;
 mod expand_batch_norm;
+mod filled_lists;
 mod freeze;
 mod fuse_elementwise;
 mod fuse_epilogue;

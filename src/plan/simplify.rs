@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use super::filled_lists::{self, Filled};
 use super::freeze::Frozen;
 use super::ir::{Block, Call, Info, Node, Presence, Program, Value, ValueList, Values, Work};
 use super::steps::selected_block;
@@ -35,6 +36,7 @@ pub fn simplify(program: &mut Program, resources: &Resources, frozen: &Frozen) {
         aliases,
         interned: HashMap::default(),
         seen: Vec::new(),
+        filled_lists: HashMap::default(),
         loop_depth: 0,
         allowance: FOLDING_ALLOWANCE.into(),
     };
@@ -52,6 +54,7 @@ struct Simplifier<'a> {
     interned: HashMap<(DType, Dims, Vec<u8>), Value>,
     /// The pure nodes of each enclosing block.
     seen: Vec<Duplicates>,
+    filled_lists: HashMap<Value, Filled>,
     loop_depth: usize,
     /// The elements that folding may still make.
     allowance: Cell<usize>,
@@ -208,6 +211,12 @@ impl Simplifier<'_> {
             return (None, false, false);
         }
         let Ok(mut facts) = op::infer(op_type, view) else { return (None, false, false) };
+        if view.op == "TensorListStack"
+            && let Some(list) = self.filled_lists.get(&node.inputs[0])
+            && let Some(shape) = list.stacked(view, &facts[0].shape)
+        {
+            facts[0].shape = shape;
+        }
         let is_pure = op_type.is_pure(&view);
         let is_known = |facts: &Facts| facts.iter().all(|fact| fact.value().is_some());
         let is_handle = call.is(|op| (op.is_session_constant)(&view));
@@ -334,6 +343,9 @@ impl Simplifier<'_> {
         // An invariant's first value is now read from outside, and so no longer stops a dead loop as an input.
         node.gates.extend(node.inputs.iter().filter(|&&input| self.values.is_uncertain(input)));
         node.work = Work::Loop { parameters: parameters.to_vec(), blocks: Box::new(blocks) };
+        // An earlier walk of an enclosing loop may have assumed more.
+        node.outputs.iter().for_each(|output| _ = self.filled_lists.remove(output));
+        self.filled_lists.extend(filled_lists::find(node, self.values));
         facts
     }
 }

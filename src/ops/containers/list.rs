@@ -50,7 +50,7 @@ impl List {
         Self { dtype, shape, items: Vec::new(), most_items: None }
     }
 
-    fn any(tensor: &Tensor) -> Result<&Self> {
+    pub fn any(tensor: &Tensor) -> Result<&Self> {
         unwrap(tensor, "list")
     }
 

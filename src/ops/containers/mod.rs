@@ -12,6 +12,7 @@ mod tensor_array;
 mod tensor_array_gradients;
 mod variant;
 
+pub use self::list::List;
 pub use self::variant::{add_variants, zeros_like_variant};
 
 pub const FAMILY: crate::op::Family =
