@@ -4,7 +4,7 @@ use std::ptr;
 
 use super::elementwise::Program;
 use super::number::Real;
-use super::simd::{Simd, WHOLE};
+use super::simd::{Simd, WHOLE, prefetch};
 use crate::error::Result;
 use crate::tensor::Tensor;
 
@@ -125,6 +125,14 @@ impl<T: Real> Target<'_, T> {
     /// The work that the activation adds to each element.
     pub fn cost(&self) -> usize {
         self.activation.map_or(0, Program::cost)
+    }
+
+    /// Starts fetching some values of the residual, which another thread may have made.
+    #[inline(always)]
+    pub fn prefetch_residual(&self, len: usize) {
+        const LINE: usize = 64;
+        let bytes = if self.residual.is_null() { 0 } else { len * size_of::<T>() };
+        (0..bytes).step_by(LINE).for_each(|at| prefetch(self.residual.cast::<u8>().wrapping_add(at)));
     }
 
     /// Adds what [`Self::store`] left in the output.

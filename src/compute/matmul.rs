@@ -5,7 +5,7 @@ use num_complex::Complex;
 
 use super::copy::{Layout, extract};
 use super::epilogue::{Epilogue, Target};
-use super::gemm::{Left, Matrix, Packed, Right, multiply};
+use super::gemm::{Left, Matrix, Packed, Right, multiply, multiply_row};
 use super::grid::Grid;
 use super::number::{Number, Real};
 use super::reduce::keep_loop_as_written;
@@ -97,6 +97,10 @@ impl Product {
         }
         let (epilogue, residual) = fused.unwrap_or((Epilogue::NONE, None));
         let target = epilogue.target(output, self.columns, residual)?;
+        if let Some(packed) = packed.filter(|_| self.rows == 1 && self.batch.count() == 1 && self.a[1] == 1) {
+            // SAFETY: the output is borrowed.
+            return unsafe { multiply_row(&a[..self.depth], &packed.view(), &target) };
+        }
         self.for_each(|starts| self.run_one(a, b, packed, &target, starts))
     }
 

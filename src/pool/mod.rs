@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use parking_lot::Mutex;
 
 pub use self::denormals::Denormals;
+pub use self::workers::is_at_hand;
 use crate::error::Result;
 use crate::tensor::Allowance;
 

@@ -9,7 +9,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::ptr;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU64, AtomicUsize};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
@@ -19,6 +19,11 @@ use super::{Denormals, share_of};
 
 /// How long an idle worker looks for a job before it sleeps. This spans the serial steps of a run.
 const PATIENCE: Duration = Duration::from_micros(300);
+
+/// A worker that shares a cache with the caller gets to a job sooner than this, and one on another die later.
+const QUICK_ARRIVAL: Duration = Duration::from_nanos(200);
+/// One job in this many is timed.
+const TIMING_PERIOD: u64 = 7;
 
 /// The gate counts the workers inside in its low bits, then has the open bit, and then the job's number.
 const OPEN: u64 = 1 << 20;
@@ -34,6 +39,7 @@ struct Job<'a> {
     task: &'a (dyn Fn(usize) + Sync),
     count: usize,
     threads: usize,
+    opened: Option<Instant>,
     panic: Mutex<Option<Box<dyn Any + Send>>>,
 }
 
@@ -43,13 +49,27 @@ struct Seat {
     /// How many tasks of this seat's stretch have been claimed.
     claimed: Padded<AtomicUsize>,
     asleep: AtomicBool,
+    /// A bit for each of the last few timed jobs, which is set if the worker arrived quickly.
+    quick_arrivals: AtomicU8,
     /// Empty until first needed; `None` if the system refused a thread.
     worker: OnceLock<Option<Thread>>,
+}
+
+impl Seat {
+    fn note_arrival(&self, delay: Duration) {
+        let before = self.quick_arrivals.load(Relaxed);
+        let now = (before << 1 | u8::from(delay < QUICK_ARRIVAL)) & 0b111;
+        // Writing would take the line from the caller's cache.
+        if now != before {
+            self.quick_arrivals.store(now, Relaxed);
+        }
+    }
 }
 
 #[derive(Default)]
 struct Pool {
     taken: Padded<AtomicBool>,
+    jobs: Padded<AtomicU64>,
     gate: AtomicU64,
     job: AtomicPtr<Job<'static>>,
     seats: Box<[Seat]>,
@@ -69,8 +89,9 @@ pub fn run(threads: usize, count: usize, task: &(dyn Fn(usize) + Sync)) -> bool 
     if pool.taken.0.swap(true, Acquire) {
         return false;
     }
-    let job = Job { task, count, threads, panic: Mutex::new(None) };
     pool.seats[..threads].iter().for_each(|seat| seat.claimed.0.store(0, Relaxed));
+    let opened = pool.jobs.0.fetch_add(1, Relaxed).is_multiple_of(TIMING_PERIOD).then(Instant::now);
+    let job = Job { task, count, threads, opened, panic: Mutex::new(None) };
     pool.job.store(ptr::from_ref(&job).cast_mut().cast(), Relaxed);
     pool.gate.fetch_add(NEXT_JOB | OPEN, SeqCst);
     (1..threads).for_each(|seat| pool.wake(seat));
@@ -82,6 +103,13 @@ pub fn run(threads: usize, count: usize, task: &(dyn Fn(usize) + Sync)) -> bool 
     }
     pool.taken.0.store(false, Release);
     job.panic.into_inner().is_none_or(|panic| resume_unwind(panic))
+}
+
+/// Whether the first worker is awake and near, so that even a microsecond's work is worth sharing with it.
+pub fn is_at_hand() -> bool {
+    // SAFETY: a published pool is never freed.
+    let seat = unsafe { POOL.load(Acquire).as_ref() }.and_then(|pool| pool.seats.get(1));
+    seat.is_some_and(|seat| seat.quick_arrivals.load(Relaxed) != 0 && !seat.asleep.load(Relaxed))
 }
 
 /// Waits a moment, and now and then offers the core to a thread that may be the one awaited.
@@ -139,6 +167,9 @@ impl Pool {
             // SAFETY: the caller keeps its job alive until every worker inside the gate has left.
             let job = unsafe { &*self.job.load(Relaxed) };
             let wanted = index < job.threads;
+            if let Some(opened) = job.opened {
+                self.seats[index].note_arrival(opened.elapsed());
+            }
             if wanted {
                 self.work(job, index);
             }

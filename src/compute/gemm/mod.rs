@@ -12,6 +12,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 pub use self::pack::{Packed, Right};
+pub use self::row::multiply_row;
 use self::tile::Strip;
 use super::epilogue::{Epilogue, Target};
 use super::grid::Grid;
@@ -78,6 +79,13 @@ impl<'a, T> Left<'a, T> {
         }
         Self { data, rows, runs: pieces, step }
     }
+
+    /// The values of a matrix that has one row, if they lie together.
+    fn sole_row(&self) -> Option<&'a [T]> {
+        let (first, last) = self.runs.first().zip(self.runs.last()).filter(|_| self.rows.count() == 1)?;
+        let are_joined = self.runs.windows(2).all(|pair| pair[0].offset + pair[0].len == pair[1].offset);
+        (self.step == 1 && are_joined).then(|| &self.data[first.offset..last.offset + last.len])
+    }
 }
 
 impl<'a, T> From<Matrix<'a, T>> for Left<'a, T> {
@@ -98,6 +106,10 @@ pub unsafe fn multiply<T: Real>(left: &Left<T>, right: &Right<T>, target: &Targe
     }
     assert!(target.holds(rows, right.columns, stride), "a product leaves its output");
     assert_eq!(left.runs.iter().map(|run| run.len).sum::<usize>(), right.depth);
+    if let Some(row) = left.sole_row() {
+        // SAFETY: the caller's contract.
+        return unsafe { multiply_row(row, right, target) };
+    }
     let split = Split::new(rows, right, target.cost());
     pool::try_for_each(split.row_blocks * split.column_blocks, |task| {
         let (rows, panels) = split.task(task);
@@ -141,6 +153,15 @@ pub unsafe fn multiply_into<T: Real>(left: Matrix<T>, right: &Right<T>, target: 
     })
 }
 
+/// A product's time, in simple element operations.
+fn work_of<T>(rows: usize, right: &Right<T>, epilogue_cost: usize) -> usize {
+    /// The multiply-adds that take as long as one of those.
+    const RATE: usize = 8;
+    /// Below this many rows, waiting for the right operand takes longer than the arithmetic.
+    const FEW_ROWS: usize = 4;
+    (rows.max(FEW_ROWS) * right.columns).saturating_mul(right.depth / RATE + 1 + epilogue_cost)
+}
+
 /// How a product is cut into tasks. Sums are never cut, so the result does not depend on it.
 struct Split {
     rows: usize,
@@ -152,13 +173,9 @@ struct Split {
 
 impl Split {
     fn new<T: Real>(rows: usize, right: &Right<T>, epilogue_cost: usize) -> Self {
-        /// The multiply-adds that take as long as one simple element operation.
-        const RATE: usize = 8;
-        /// Below this many rows, waiting for the right operand takes longer than the arithmetic.
-        const FEW_ROWS: usize = 4;
         const ROWS_A_TASK: usize = 48;
         let (tile_rows, panels) = (right.tile_rows, right.panels());
-        let work = (rows.max(FEW_ROWS) * right.columns).saturating_mul(right.depth / RATE + 1 + epilogue_cost);
+        let work = work_of(rows, right, epilogue_cost);
         let threads = if work < 2 * pool::GRAIN { 1 } else { pool::threads() };
         let (tiles, least) = (rows.div_ceil(tile_rows), rows.div_ceil(MOST_TASK_ROWS - tile_rows));
         // Each thread reads all of one operand and its own share of the other, which should be the larger. Rows
@@ -200,23 +217,7 @@ unsafe fn multiply_block<T: Real>(
     let mut unset = starts.iter_mut();
     left.rows.walk(rows.clone(), |[offset]| _ = unset.next().map(|start| *start = start.wrapping_add(offset)));
     let at_column = |column| target.advanced(rows.start * stride + column, column);
-    let mut rest = panels.clone();
-    if let (&[start], [run], 1, Writing::Replace) = (starts.as_slice(), left.runs.as_slice(), left.step, writing) {
-        while rest.len() >= 2 && right.is_widest(rest.start + 1) {
-            let pair = [rest.start, rest.start + 1];
-            // SAFETY: `Left::new` checked the run, the panels are as deep as it is long, and the block is ours.
-            unsafe {
-                let row = std::slice::from_raw_parts(start.add(run.offset), run.len);
-                row::multiply(
-                    row,
-                    pair.map(|index| right.panel(index)),
-                    pair.map(|index| at_column(index * right.panel_width)),
-                );
-            }
-            rest.start += 2;
-        }
-    }
-    for index in rest {
+    for index in panels.clone() {
         let (mut panel, mut runs, mut resumes) = (right.panel(index), left.runs.as_slice(), writing == Writing::Add);
         let target = at_column(index * right.panel_width);
         loop {

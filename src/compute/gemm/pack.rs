@@ -62,11 +62,6 @@ impl<'a, T: Real> Right<'a, T> {
         (column_stride == 1 && inside).then_some(right)
     }
 
-    /// Whether a panel, and so each before it, is as wide as a panel can be.
-    pub(super) fn is_widest(&self, panel: usize) -> bool {
-        self.columns_of(panel).len() == self.lanes * vectorized!(simd => widest_panel(simd))
-    }
-
     pub fn panels(&self) -> usize {
         self.columns.div_ceil(self.panel_width)
     }
