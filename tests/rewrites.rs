@@ -263,6 +263,58 @@ impl Network {
         [1, 2].map(|index| Port { index, ..last })
     }
 
+    /// A loop that cuts and mixes two rows, keeps one in a list at each step, and hands on a slice of the other. Its
+    /// `narrow` step has a value of another shape. Gives both rows, and the stack of the list's items with its shape.
+    fn collection(&mut self, start: Port, steps: i32, narrow: i32, ops: &[usize]) -> [Port; 4] {
+        let floats = [("element_dtype", DType::F32.into())];
+        let [rows, length] =
+            [Tensor::vector(&[-1, 4]), Tensor::scalar(steps.max(1))].map(|x| self.constant(x.unwrap()));
+        let (list, other) = (self.node("TensorListReserve", &[rows, length], &floats), self.node("Neg", &[start], &[]));
+        let inputs = [self.constant(Tensor::scalar(0).unwrap()), start, other, list];
+        let [(mut test, tested), (mut body, variables)] = [(); 2].map(|()| self.function_of(inputs));
+        let goes_on = test.with("Less", tested[0], Tensor::scalar(steps).unwrap(), &[]);
+        let [index, mut x, mut y, list] = variables;
+        for &op in ops {
+            let (axis, count) = (body.constant(Tensor::scalar(1).unwrap()), [("num_split", 2i64.into())]);
+            let operand = match op {
+                0 => body.with("MatMul", y, noise(&[4, 4], 1), &[]),
+                1 => {
+                    let wide = body.with("MatMul", y, noise(&[4, 8], 2), &[]);
+                    let halves = body.node("Split", &[axis, wide], &count);
+                    body.node("Mul", &[halves, Port { index: 1, ..halves }], &[])
+                }
+                2 => {
+                    let is_wide = body.with("NotEqual", index, Tensor::scalar(narrow).unwrap(), &[]);
+                    let flag = body.node("Cast", &[is_wide], &[("DstT", DType::I32.into())]);
+                    let more = body.with("Mul", flag, Tensor::vector(&[3]).unwrap(), &[]);
+                    let sizes = body.with("AddV2", more, Tensor::scalar(1).unwrap(), &[]);
+                    body.with("Fill", sizes, noise(&[], 3), &[])
+                }
+                3 => {
+                    let shape = body.node("Shape", &[x], &[]);
+                    let flat = body.with("Reshape", x, Tensor::vector(&[-1]).unwrap(), &[]);
+                    y = body.node("Reshape", &[flat, shape], &[]);
+                    y
+                }
+                _ => {
+                    let deep = body.with("ExpandDims", variables[1], Tensor::scalar(0).unwrap(), &[]);
+                    y = body.node("Squeeze", &[deep], &[("squeeze_dims", [0i64].into_iter().collect())]);
+                    y
+                }
+            };
+            let sum = body.node("AddV2", &[x, operand], &[]);
+            let squashed = body.node("Tanh", &[sum], &[]);
+            x = body.with("Mul", squashed, Tensor::scalar(0.1f32).unwrap(), &[]);
+        }
+        let list = body.node("TensorListSetItem", &[list, index, y], &[]);
+        let next = [body.with("AddV2", index, Tensor::scalar(1).unwrap(), &[]), x, y, list];
+        let last = self.repeat(&inputs, [(&test, &tested, &[goes_on]), (&body, &variables, &next)]);
+        let stack = self.node("TensorListStack", &[Port { index: 3, ..last }, rows], &floats);
+        let shape = self.node("Shape", &[stack], &[]);
+        let shape = self.node("Cast", &[shape], &[("DstT", DType::F32.into())]);
+        [Port { index: 1, ..last }, Port { index: 2, ..last }, stack, shape]
+    }
+
     /// An empty function, and its arguments.
     fn function_of<const N: usize>(&self, inputs: [Port; N]) -> (Self, [Port; N]) {
         let mut graph = self.graph.sibling();
@@ -311,6 +363,16 @@ proptest! {
         let feed = noise(&[rows, 3], 0);
         compare(&network.into_sessions(), Request { feeds: &[input], fetches: &fetches, targets: &[] }, &feed)?;
         prop_assert_eq!(feed, noise(&[rows, 3], 0));
+    }
+
+    #[test]
+    fn a_loop_with_kernels_can_run_in_place(ops in vec(0..5usize, 0..6), steps in 1..9i32, narrow in 0..9i32, rows in prop_oneof![0..3usize, 120..300usize]) {
+        let (mut network, input) = Network::with_input(DType::F32, &[-1, 4]);
+        let fetches = network.collection(input, steps, narrow, &ops);
+        let (sessions, request) = (network.into_sessions(), Request { feeds: &[input], fetches: &fetches, targets: &[] });
+        compare(&sessions, request, &noise(&[rows, 4], 0))?;
+        let results = sessions[0].fetch(request, &[&noise(&[rows, 4], 0)], &RunOptions::default()).unwrap();
+        prop_assert_eq!(results[3].values::<f32>(), [steps as f32, rows as f32, 4.0]);
     }
 
     #[test]

@@ -113,20 +113,28 @@ impl Executor<'_> {
 
     /// Runs a block, and stages its results.
     fn block(&mut self, block: &Sequence) -> Result<()> {
-        self.steps(block)?;
+        self.block_from(block, 0)
+    }
+
+    fn block_from(&mut self, block: &Sequence, first: usize) -> Result<()> {
+        self.steps_from(block, first)?;
         self.stage(&block.results)?;
         self.release(&block.releases);
         Ok(())
     }
 
-    fn steps(&mut self, block: &Sequence) -> Result<()> {
+    fn steps_from(&mut self, block: &Sequence, first: usize) -> Result<()> {
+        let steps = &block.steps[first..];
         if block.may_block {
-            return self.steps_that_may_block(&block.steps);
+            return self.steps_that_may_block(steps);
         }
-        for step in &block.steps {
-            self.step(step).map_err(|error| locate(error, step))?;
-            self.release(&step.releases);
-        }
+        steps.iter().try_for_each(|step| self.step_and_release(step))
+    }
+
+    #[inline]
+    fn step_and_release(&mut self, step: &Step) -> Result<()> {
+        self.step(step).map_err(|error| locate(error, step))?;
+        self.release(&step.releases);
         Ok(())
     }
 
@@ -263,21 +271,27 @@ impl Executor<'_> {
 
     /// Runs a loop from the staged values, and stages its outputs.
     fn repeat(&mut self, repeated: &Loop) -> Result<()> {
-        let Loop { parameters, test, body, is_formulas } = repeated;
+        /// By then most values have their lasting shapes, and a loop that goes on may repay a script.
+        const ORDINARY_ITERATIONS: u64 = 2;
+        let Loop { parameters, test, body, may_run_in_place } = repeated;
         self.store(parameters);
-        if *is_formulas && self.trace.is_none() && self.repeat_in_place(repeated)? {
-            return Ok(());
-        }
+        let mut iteration = 0;
         loop {
             self.run.check()?;
-            self.steps(test)?;
-            if !self.peek(test.results[0]).ok_or_else(dead_value)?.is_true()? {
-                self.stage(&test.results[1..])?;
-                self.release(&test.releases);
-                return Ok(());
+            let records = iteration == ORDINARY_ITERATIONS && *may_run_in_place && self.trace.is_none();
+            let done = if records { self.iterate_in_place(repeated)? } else { 0 };
+            if done <= test.steps.len() {
+                self.steps_from(test, done)?;
+                if !self.peek(test.results[0]).ok_or_else(dead_value)?.is_true()? {
+                    self.stage(&test.results[1..])?;
+                    self.release(&test.releases);
+                    body.steps.iter().for_each(|step| self.release(&step.outputs));
+                    return Ok(());
+                }
             }
-            self.block(body)?;
+            self.block_from(body, done.saturating_sub(test.steps.len()))?;
             self.store(parameters);
+            iteration += 1;
         }
     }
 }

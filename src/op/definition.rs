@@ -35,6 +35,7 @@ pub struct Op {
     pub broadcasts: bool,
     pub widens_halves: bool,
     pub only_reshapes: bool,
+    pub selects_from: Option<usize>,
     pub takes_epilogue: bool,
     pub only_reads: bool,
     pub varies: bool,
@@ -62,6 +63,7 @@ impl Op {
             broadcasts: false,
             widens_halves: false,
             only_reshapes: false,
+            selects_from: None,
             takes_epilogue: false,
             only_reads: false,
             varies: false,
@@ -130,9 +132,14 @@ impl Op {
         Self { widens_halves, ..self }
     }
 
+    /// Each output is some elements of this input, chosen without reading them. It may share their memory.
+    pub const fn selecting_from(self, input: usize) -> Self {
+        Self { selects_from: Some(input), ..self }
+    }
+
     /// The output is the first input's elements, in the same order.
     pub const fn reshaping(self) -> Self {
-        Self { only_reshapes: true, ..self.carrying(Carries::FirstInput) }
+        Self { only_reshapes: true, ..self.carrying(Carries::FirstInput).selecting_from(0) }
     }
 
     /// For `f32` and `f64`, the kernel applies [`Setup::take_epilogue`], whose columns are the output's last axis.

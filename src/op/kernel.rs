@@ -206,6 +206,12 @@ pub enum Operand {
     Constant(u32),
 }
 
+impl Operand {
+    pub fn slot(self) -> Option<u32> {
+        if let Self::Slot(slot) | Self::LastUse(slot) = self { Some(slot) } else { None }
+    }
+}
+
 /// A kernel's input tensors, by index.
 pub struct Inputs<'a> {
     pub(crate) slots: &'a mut [Option<Tensor>],

@@ -178,11 +178,8 @@ impl Emitter<'_> {
                     self.sequence(test, &parameters, Releases::AtTheEnd)?,
                     self.sequence(body, &inherited, Releases::Promptly)?,
                 );
-                let is_formula = |step: &Step| {
-                    matches!(step.action, Action::Formula(_)) && step.guards.is_empty() && step.token.is_none()
-                };
-                let is_formulas = test.steps.iter().chain(&body.steps).all(is_formula);
-                Action::Loop(Box::new(Loop { parameters: self.slots(parameters), test, body, is_formulas }))
+                let may_run_in_place = may_run_in_place(test.steps.iter().chain(&body.steps));
+                Action::Loop(Box::new(Loop { parameters: self.slots(parameters), test, body, may_run_in_place }))
             }
         };
         Ok(Step {
@@ -221,4 +218,13 @@ impl Emitter<'_> {
 
 fn defined_by(node: &Node) -> impl Iterator<Item = Value> {
     node.outputs.iter().copied().chain(node.token)
+}
+
+fn may_run_in_place<'a>(mut steps: impl Iterator<Item = &'a Step> + Clone) -> bool {
+    let is_formula = |step: &Step| matches!(step.action, Action::Formula(_));
+    let is_own_kernel = |step: &Step| {
+        matches!(step.action, Action::Kernel(_)) && step.op_type.as_ref().is_some_and(|op_type| op_type.op.is_some())
+    };
+    let is_sure = |step: &Step| step.guards.is_empty() && step.token.is_none() && !step.may_block;
+    steps.clone().any(is_formula) && steps.all(|step| is_sure(step) && (is_formula(step) || is_own_kernel(step)))
 }

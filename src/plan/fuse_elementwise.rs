@@ -36,15 +36,11 @@ pub fn fuse(nodes: &mut Slots, values: &Values, readers: &Readers) {
     }
 }
 
-/// Makes formulas of the lone ops of each loop that has only element-wise ones, so that it can run in place.
+/// Makes formulas of the lone element-wise ops of loops, so that they can run in place.
 pub fn fuse_loops(nodes: &mut Slots, values: &Values, _: &Readers) {
-    for node in nodes.iter_mut().flatten().filter(|node| matches!(node.work, Work::Loop { .. })) {
-        let is_element_wise = |node: &Node| matches!(node.work, Work::Formula(..)) || is_fusable(node, values);
-        if node.blocks().iter().flat_map(|block| &block.nodes).all(is_element_wise) {
-            let members = node.blocks_mut().iter_mut().flat_map(|block| &mut block.nodes);
-            members.for_each(|member| turn_into_formula(member, values));
-        }
-    }
+    let loops = nodes.iter_mut().flatten().filter(|node| matches!(node.work, Work::Loop { .. }));
+    let members = loops.flat_map(Node::blocks_mut).flat_map(|block| &mut block.nodes);
+    members.for_each(|member| turn_into_formula(member, values));
 }
 
 /// Makes a formula of one node, with its constant inputs inside, if it is element-wise.

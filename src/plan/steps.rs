@@ -105,8 +105,8 @@ pub struct Loop {
     pub test: Sequence,
     /// Gives the parameters' next values.
     pub body: Sequence,
-    /// Whether every step is a formula that is sure to run.
-    pub is_formulas: bool,
+    /// Whether it has formulas, and every other step is one of our own kernels. All are sure to run, and at once.
+    pub may_run_in_place: bool,
 }
 
 /// Which of a branch's `count` blocks runs. An index out of range means the last.

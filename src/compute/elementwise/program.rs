@@ -119,10 +119,10 @@ impl Program {
     }
 
     /// A tensor for the result, if the inputs are right and the operands and the result are small.
-    pub fn blank_output(&self, inputs: &[&Tensor]) -> Option<Result<Tensor>> {
-        let operands = inputs.iter().copied().chain(&self.constants);
+    pub fn blank_output<'a>(&'a self, inputs: impl Iterator<Item = &'a Tensor> + Clone) -> Option<Result<Tensor>> {
+        let operands = inputs.clone().chain(&self.constants);
         let shape = broadcast_shape(operands.clone().map(Tensor::shape)).ok()?;
-        let fits = self.takes(inputs.iter().copied())
+        let fits = self.takes(inputs)
             && operands.clone().all(Self::is_small)
             && element_count(&shape).is_ok_and(|len| len <= LONGEST_BLOCK);
         fits.then(|| Tensor::blank(self.result, &shape))

@@ -8,14 +8,17 @@ use crate::ops::shapes::{resolve_axis, scalar_integer, with_size, without_axis};
 use crate::tensor::{DType, Dim, Dims, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
-    Op::new("Slice", slice_shape, slice).carrying(Carries::FirstInput).gradient(slice_gradient),
+    Op::new("Slice", slice_shape, slice).carrying(Carries::FirstInput).selecting_from(0).gradient(slice_gradient),
     Op::new("Split", split_shape, split)
+        .selecting_from(1)
         .gradient(|node| node.give_from(1, node.concat(node.all_grads(), node.input(0)))),
     Op::new("SplitV", split_v_shape, split_v)
         .carrying(Carries::FirstInput)
+        .selecting_from(0)
         .gradient(|node| node.give(node.concat(node.all_grads(), node.input(2)))),
     Op::new("Unpack", unpack_shape, unpack)
         .carrying(Carries::FirstInput)
+        .selecting_from(0)
         .gradient(|node| node.give(node.sibling("Pack", node.all_grads()))),
 ];
 

@@ -12,6 +12,7 @@ use crate::tensor::{Dim, Dims, PartialShape, Tensor};
 pub const OPS: &[Op] = &[
     Op::new("StridedSlice", strided_slice_shape, strided_slice)
         .carrying(Carries::FirstInput)
+        .selecting_from(0)
         .gradient(strided_slice_gradient),
     Op::new("StridedSliceGrad", |node| node.set(0, node.shape_in(0, "the shape")?), strided_slice_grad)
         .gradient(|node| node.give_from(4, node.sibling("StridedSlice", (node.grad(), bounds(node))))),
