@@ -1,7 +1,10 @@
 //! Random networks give the same results with fusion on and off, and for any shapes and thread count.
 
+use std::sync::Arc;
+
 use proptest::collection::vec;
 use proptest::prelude::*;
+use tenrill::exec::Trace;
 use tenrill::graph::{Description, Graph, Outline, Port};
 use tenrill::op::AttrValue;
 use tenrill::plan::Rewrites;
@@ -24,18 +27,16 @@ struct Network {
 impl Network {
     fn node(&mut self, op: &str, inputs: &[Port], attrs: &[(&str, AttrValue)]) -> Port {
         let mut description = Description::new(op, &format!("n{}", self.graph.nodes().len()), None);
-        if op == "Einsum" || op == "StatelessWhile" {
-            description.add_input_list(inputs)
-        } else {
-            inputs.iter().for_each(|&port| description.add_input(port))
+        let (list, others) = inputs.split_at(match op {
+            "AddN" | "Einsum" | "StatelessWhile" => inputs.len(),
+            "ConcatV2" => inputs.len() - 1,
+            _ => 0,
+        });
+        if !list.is_empty() {
+            description.add_input_list(list);
         }
+        others.iter().for_each(|&port| description.add_input(port));
         attrs.iter().for_each(|(name, value)| description.set_attr(name, value.clone()));
-        Port { node: description.finish(&mut self.graph).unwrap(), index: 0 }
-    }
-
-    fn sum(&mut self, terms: &[Port]) -> Port {
-        let mut description = Description::new("AddN", &format!("node{}", self.graph.nodes().len()), None);
-        description.add_input_list(terms);
         Port { node: description.finish(&mut self.graph).unwrap(), index: 0 }
     }
 
@@ -118,7 +119,7 @@ impl Network {
                 let squashed = self.node("Tanh", &[copies], &[]);
                 match kind {
                     15 => self.node("Sub", &[squashed, [x, copies][choice % 2]], &[]),
-                    _ => self.sum(&[x, squashed, copies]),
+                    _ => self.node("AddN", &[x, squashed, copies], &[]),
                 }
             }
             17 => {
@@ -151,6 +152,18 @@ impl Network {
                 let mixed = self.node(["Relu", "Sigmoid"][choice % 2], &[mixed], &[]);
                 let narrow = self.with("Conv2D", mixed, noise(&[1, 1, 40, channels], choice), &window("VALID"));
                 self.node("AddV2", &[narrow, x], &[])
+            }
+            22 => {
+                let pooling = [&window("SAME")[..], &[("ksize", [1i64, 2, 3, 1].into_iter().collect())]].concat();
+                let (pooled, axis) = (self.node("MaxPool", &[x], &pooling), self.constant(Tensor::scalar(-1).unwrap()));
+                self.node("ConcatV2", &[pooled, x, axis], &[])
+            }
+            23 => {
+                let wide = self.with("Conv2D", x, noise(&[1, 1, channels, filters], choice), &window("SAME"));
+                let (sizes, filter) =
+                    (self.node("Shape", &[x], &[]), self.constant(noise(&[2, 3, channels, filters], 1)));
+                let spread = self.node("Conv2DBackpropInput", &[sizes, filter, wide], &window("SAME"));
+                self.with("Reshape", spread, Tensor::vector(&[-1, shape[1], shape[2], shape[3]]).unwrap(), &[])
             }
             _ => self.node(["Relu", "Relu6", "Sigmoid", "Tanh", "Neg", "Identity"][choice % 6], &[x], &[]),
         };
@@ -338,7 +351,7 @@ proptest! {
     #![proptest_config(ProptestConfig::with_cases(200))]
 
     #[test]
-    fn fusion_changes_only_rounding(layers in vec((0..26usize, 0..1000usize), 1..14), also_fetched in 1..30usize, large in 315..330usize) {
+    fn fusion_changes_only_rounding(layers in vec((0..28usize, 0..1000usize), 1..14), also_fetched in 1..30usize, large in 315..330usize) {
         let (mut network, input) = Network::with_input(DType::F32, &[-1, 5, 7, 3]);
         layers.into_iter().for_each(|(kind, choice)| network.grow(kind, choice));
         let fetches: Vec<_> = network.values.last().into_iter().chain(network.values.get(also_fetched)).copied().collect();
@@ -347,6 +360,15 @@ proptest! {
         for batch in [large].into_iter().chain(0..10).chain([40]) {
             compare(&sessions, request, &noise(&[batch, 5, 7, 3], batch))?;
         }
+    }
+
+    #[test]
+    fn a_batch_can_run_a_few_images_at_a_time(layers in vec((0..28usize, 0..1000usize), 0..6), batch in 60..70usize, also_fetched in 1..20usize) {
+        let (mut network, input) = Network::with_input(DType::F32, &[-1, 11, 12, 3]);
+        [(0, 4), (0, 2)].into_iter().chain(layers).chain([(0, 0)]).for_each(|(kind, choice)| network.grow(kind, choice));
+        let fetches: Vec<_> = network.values.last().into_iter().chain(network.values.get(also_fetched)).copied().collect();
+        let request = Request { feeds: &[input], fetches: &fetches, targets: &[] };
+        compare(&network.into_sessions(), request, &noise(&[batch, 11, 12, 3], batch))?;
     }
 
     #[test]
@@ -383,4 +405,18 @@ proptest! {
         let pixels = Tensor::collect(&[2, 5, 7, 3], (0..).map(|index: usize| (index * 37) as u8)).unwrap();
         compare(&network.into_sessions(), Request { feeds: &[input], fetches: &[resized], targets: &[] }, &pixels)?;
     }
+}
+
+#[test]
+fn a_trace_shows_the_layers_of_each_few_images() {
+    let (mut network, input) = Network::with_input(DType::F32, &[-1, 64, 64, 3]);
+    [(0, 4), (0, 0)].into_iter().for_each(|(kind, choice)| network.grow(kind, choice));
+    let (batch, fetches, trace) = (2 * tenrill::pool::cores(), [network.values[2]], Arc::<Trace>::default());
+    let (request, options) = (
+        Request { feeds: &[input], fetches: &fetches, targets: &[] },
+        RunOptions { trace: Some(trace.clone()), ..Default::default() },
+    );
+    network.into_sessions()[0].fetch(request, &[&noise(&[batch, 64, 64, 3], 0)], &options).unwrap();
+    let images = Vec::from_iter(trace.steps().iter().map(|step| step.outputs[0].as_ref().unwrap().1[0]));
+    assert_eq!(images, vec![1; 2 * batch]);
 }

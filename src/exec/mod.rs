@@ -6,6 +6,8 @@ mod trace;
 
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
+
 pub use self::trace::{CPU, CPU_FOR_C, Trace, TracedStep};
 use crate::compute::elementwise::Program;
 use crate::error::{Code, Error, Result};
@@ -21,11 +23,33 @@ pub struct Workspace {
     /// The values on their way from one step, block or iteration to its slots.
     staged: Vec<Tensor>,
     recycler: Recycler,
+    /// One for each thread that runs tiles.
+    helpers: Vec<Mutex<Workspace>>,
 }
 
 impl Workspace {
     /// Passes each of the plan's results to `deliver`.
     pub fn run(
+        &mut self,
+        plan: &Plan,
+        feeds: &[&Tensor],
+        run: &RunContext,
+        trace: Option<&Trace>,
+        deliver: impl FnMut(Tensor),
+    ) -> Result<()> {
+        let result = self.execute(plan, feeds, run, trace, deliver);
+        self.sweep();
+        result
+    }
+
+    #[inline]
+    fn sweep(&mut self) {
+        self.recycler.sweep();
+        self.helpers.iter_mut().for_each(|helper| helper.get_mut().sweep());
+    }
+
+    #[inline]
+    fn execute(
         &mut self,
         plan: &Plan,
         feeds: &[&Tensor],
@@ -39,6 +63,7 @@ impl Workspace {
         let mut executor = Executor {
             slots: &mut self.slots,
             staged: &mut self.staged,
+            helpers: &mut self.helpers,
             constants: &plan.constants,
             run,
             trace,
@@ -64,6 +89,7 @@ struct Executor<'a> {
     /// An empty slot that a step wants holds a dead value.
     slots: &'a mut [Option<Tensor>],
     staged: &'a mut Vec<Tensor>,
+    helpers: &'a mut Vec<Mutex<Workspace>>,
     constants: &'a [Tensor],
     run: &'a RunContext<'a>,
     trace: Option<&'a Trace>,
@@ -189,7 +215,8 @@ impl Executor<'_> {
 
     #[inline(never)]
     fn watched_step(&mut self, step: &Step) -> Result<()> {
-        let Some(trace) = self.trace else { return self.control_step(step) };
+        let has_layers = matches!(&step.action, Action::Tiled(tiled) if tiled.1.has_layers);
+        let Some(trace) = self.trace.filter(|_| !has_layers) else { return self.control_step(step) };
         let start = Instant::now();
         self.control_step(step)?;
         let mut outputs = step.outputs.iter().map(|&slot| self.slots[slot as usize].as_ref());
@@ -243,7 +270,7 @@ impl Executor<'_> {
             }
             Action::Tiled(tiled) => {
                 self.stage(&step.inputs)?;
-                tiles::run(&tiled.0, &tiled.1, self.staged, self.run)?;
+                self.run_tiles(&tiled.0, &tiled.1)?;
                 self.store(&step.outputs);
             }
             Action::Loop(repeated) => {

@@ -41,6 +41,11 @@ impl Fact {
         if let Value::Known(value) = &self.value { Some(value) } else { None }
     }
 
+    /// The size of the elements, if it is known.
+    pub fn byte_count(&self) -> Option<usize> {
+        Some(self.shape.element_count().get()?.saturating_mul(self.dtype.size()))
+    }
+
     pub fn set_value(&mut self, value: Tensor) {
         self.shape = value.shape().into();
         self.value = Value::Known(Box::new(value));

@@ -160,8 +160,8 @@ impl Emitter<'_> {
             }
             Work::Watch(watch) => Action::Kernel(watch.into_kernel()),
             Work::Tiled(tiled) => {
-                let plan = Self::plan(values, self.resources, self.unsupported, &node.inputs, tiled.0)?;
-                Action::Tiled(Box::new((plan, tiled.1)))
+                let plan = Self::plan(values, self.resources, self.unsupported, &tiled.parameters, tiled.block)?;
+                Action::Tiled(Box::new((plan, tiled.tiling)))
             }
             Work::Switch => Action::Switch,
             Work::Merge => Action::Merge,

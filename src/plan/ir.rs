@@ -140,8 +140,7 @@ pub enum Work {
     /// A depthwise convolution, which is the call, and its pointwise neighbours.
     Separable(Box<Joined>, Call),
     Watch(Box<Watch>),
-    /// Runs the block on each few rows. It reads only the node's inputs and constants, and no pass looks into it.
-    Tiled(Box<(Block, Tiling)>),
+    Tiled(Box<Tiled>),
     /// Gives its first input to one of two outputs, and leaves the other dead.
     Switch,
     /// Gives the first input that is not dead, and its index.
@@ -157,6 +156,14 @@ pub enum Work {
         parameters: Vec<Value>,
         blocks: Box<[Block; 2]>,
     },
+}
+
+/// Runs a block on each few rows of the node's inputs. No pass looks into it.
+pub struct Tiled {
+    /// A value for each input's part. The block reads only these and constants.
+    pub parameters: Vec<Value>,
+    pub block: Block,
+    pub tiling: Tiling,
 }
 
 impl Node {

@@ -17,12 +17,14 @@ mod simplify;
 mod sink_broadcasts;
 mod skip_casts;
 mod steps;
+mod tile_batches;
 mod tile_rows;
 
+use self::ir::Program;
 pub use self::steps::{Action, Cut, Loop, Plan, Sequence, Step, Tiling, selected_block};
 use crate::error::Result;
 use crate::graph::{Graph, NodeId, Port};
-use crate::op::Fact;
+use crate::op::{Fact, Registry};
 use crate::resource::Resources;
 
 /// What a run is given, and what it must compute.
@@ -72,15 +74,20 @@ pub fn compile(
             {
                 prune::prune(&mut program);
             }
-            program.rewrite_blocks(skip_casts::skip);
-            program.rewrite_blocks(fuse_padding::fuse);
-            program.rewrite_blocks(fuse_epilogue::fuse_steps);
-            program.rewrite_blocks(fuse_elementwise::fuse);
-            program.rewrite_blocks(fuse_epilogue::fuse_activations);
-            program.rewrite_blocks(fuse_separable::fuse);
-            program.rewrite_blocks(fuse_elementwise::fuse_loops);
-            tile_rows::tile(&mut program, graph.registry)?;
+            tile_batches::tile(&mut program, graph.registry, fuse)?;
+            fuse(&mut program, graph.registry)?;
         }
         emit::emit(program, resources, frozen.into_versions(), graph.revision())
     })
+}
+
+fn fuse(program: &mut Program, registry: &Registry) -> Result<()> {
+    program.rewrite_blocks(skip_casts::skip);
+    program.rewrite_blocks(fuse_padding::fuse);
+    program.rewrite_blocks(fuse_epilogue::fuse_steps);
+    program.rewrite_blocks(fuse_elementwise::fuse);
+    program.rewrite_blocks(fuse_epilogue::fuse_activations);
+    program.rewrite_blocks(fuse_separable::fuse);
+    program.rewrite_blocks(fuse_elementwise::fuse_loops);
+    tile_rows::tile(program, registry)
 }

@@ -90,6 +90,8 @@ pub struct Tiling {
     pub inputs: Vec<Option<Cut>>,
     /// An output has all the rows, or else one for each tile.
     pub outputs: Vec<(DType, Cut)>,
+    /// Whether the steps are a network's layers, which a trace shows one by one.
+    pub has_layers: bool,
 }
 
 /// A tensor's shape, and the axis of its rows. The axes before that have size one.

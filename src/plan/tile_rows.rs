@@ -3,7 +3,7 @@
 
 use foldhash::HashMap;
 
-use super::ir::{Block, Node, Program, Value, Values, Work};
+use super::ir::{Block, Node, Program, Tiled, Value, Values, Work};
 use super::steps::{Cut, Tiling};
 use crate::error::Result;
 use crate::op::{Fact, Registry};
@@ -91,8 +91,7 @@ impl Tiler<'_> {
     }
 
     fn bytes(&self, value: Value) -> usize {
-        let Fact { dtype, shape, .. } = &self.values[value].fact;
-        shape.element_count().get().unwrap_or(0).saturating_mul(dtype.size())
+        self.values[value].fact.byte_count().unwrap_or(0)
     }
 
     fn visit(&mut self, node: Node) -> Result<()> {
@@ -227,8 +226,8 @@ impl Tiler<'_> {
             block.nodes.push(node);
         }
         let dtypes = tiled.outputs.iter().map(|&value| self.values[value].fact.dtype);
-        tiled.work =
-            Work::Tiled(Box::new((block, Tiling { rows, size, inputs, outputs: dtypes.zip(results).collect() })));
+        let tiling = Tiling { rows, size, inputs, outputs: dtypes.zip(results).collect(), has_layers: false };
+        tiled.work = Work::Tiled(Box::new(Tiled { parameters: tiled.inputs.to_vec(), block, tiling }));
         self.nodes.push(tiled);
         self.nodes.extend(folds);
         Ok(())

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use parking_lot::Mutex;
 
 pub use self::denormals::Denormals;
-pub use self::workers::is_at_hand;
+pub use self::workers::{cores, is_at_hand};
 use crate::error::Result;
 use crate::tensor::Allowance;
 
@@ -55,9 +55,9 @@ pub fn scope<R>(threads: usize, run: impl FnOnce() -> R) -> R {
 /// How many threads a job started now could use. Results must not depend on it.
 pub fn threads() -> usize {
     match BUDGET.get().threads {
-        0 => workers::cores(),
+        0 => cores(),
         1 => 1,
-        threads => threads.min(workers::cores()),
+        threads => threads.min(cores()),
     }
 }
 
@@ -75,7 +75,7 @@ fn share(count: usize, task: &(dyn Fn(usize) + Sync)) {
             BUSY_RUNS.fetch_add(1, Ordering::Relaxed);
         }
         // Other callers keep their own cores.
-        threads = threads.min((workers::cores() + 1).saturating_sub(BUSY_RUNS.load(Ordering::Relaxed)));
+        threads = threads.min((cores() + 1).saturating_sub(BUSY_RUNS.load(Ordering::Relaxed)));
     }
     let run_on_workers = |allowance: Option<&Allowance>| match allowance {
         Some(allowance) => workers::run(threads, count, &|index| allowance.cover(|| task(index))),

@@ -86,7 +86,7 @@ fn with_recycler<R>(bytes: usize, action: impl FnOnce(&mut Recycler) -> R) -> Op
 }
 
 impl Recycler {
-    /// Serves this thread's tensors while `run` lasts, and then frees the blocks that it had no use for.
+    /// Serves this thread's tensors while `run` lasts.
     #[inline]
     pub fn during<R>(&mut self, run: impl FnOnce() -> R) -> R {
         struct Restore(*mut Recycler);
@@ -95,12 +95,15 @@ impl Recycler {
                 CURRENT.set(self.0);
             }
         }
-        self.unused = self.spare.len();
-        let restore = Restore(CURRENT.replace(self));
-        let result = run();
-        drop(restore);
+        let _restore = Restore(CURRENT.replace(self));
+        run()
+    }
+
+    /// Ends a run, and frees the blocks that it had no use for.
+    #[inline]
+    pub fn sweep(&mut self) {
         self.spare.drain(..self.unused);
-        result
+        self.unused = self.spare.len();
     }
 
     fn keep(&mut self, block: Block) {
@@ -159,6 +162,7 @@ mod tests {
         let mut recycler = Recycler::default();
         for run in 1..100 {
             recycler.during(|| use_block(run * 2000));
+            recycler.sweep();
         }
         assert_eq!(recycler.spare.len(), 1);
     }
