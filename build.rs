@@ -37,8 +37,10 @@ fn generate_messages(out: &Path) -> Result<()> {
     schema.file.iter_mut().for_each(|file| file.source_code_info = None);
     fs::write(out.join("schema.bin"), schema.encode_to_vec())?;
     schema.file.iter_mut().flat_map(|file| &mut file.message_type).for_each(make_cheap_to_decode);
+    fs::write(out.join("decoded_schema.bin"), schema.encode_to_vec())?;
     prost_build::Config::new()
         .bytes(["."])
+        .enable_type_names()
         .prost_types_path("::prost_reflect::prost_types")
         .boxed(".tensorflow.AttrValue.value.list")
         .boxed(".tensorflow.AttrValue.value.tensor")

@@ -47,7 +47,7 @@ if [ "$name" = musl ] && [ ! -f "$tools/musl/libgcc_s.a" ]; then
 fi
 
 cross() {
-  RUSTC=$tools/rust/bin/rustc RUSTC_BOOTSTRAP=1 "$tools/rust/bin/cargo" "$@" --locked $build_std --lib --no-default-features \
+  RUSTC=$tools/rust/bin/rustc RUSTC_BOOTSTRAP=1 "$tools/rust/bin/cargo" "$@" --locked $build_std --package tenrill --lib \
     --profile "$profile" --target $target --target-dir target/platforms \
     --config "target.$target.linker='$compiler'" --config "target.$target.runner='${runner:-env}'"
 }

@@ -83,8 +83,11 @@ impl Error {
         panic::resume_unwind(Box::new(self))
     }
 
+    /// A lack of memory keeps its code, as it says nothing of the input.
     pub fn with_code(mut self, code: Code) -> Self {
-        self.0.0 = code;
+        if self.code() != Code::ResourceExhausted {
+            self.0.0 = code;
+        }
         self
     }
 }

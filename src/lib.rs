@@ -7,6 +7,8 @@ pub mod error;
 
 pub mod log;
 
+pub mod memory;
+
 pub mod proto;
 
 #[macro_use]

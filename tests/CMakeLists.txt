@@ -54,7 +54,7 @@ if(NOT REFERENCE)
 endif()
 if(RUNNER)
   # These look at the process's own threads, memory and CPU time, which are then the runner's.
-  list(FILTER sources EXCLUDE REGEX "/own/(memory|process)[.]c$")
+  list(FILTER sources EXCLUDE REGEX "/own/(exhaustion|memory|process)[.]c$")
 endif()
 if(RUNNER MATCHES valgrind)
   # Valgrind cannot flush denormals, and counts as leaked what a forked child's vanished threads held.

@@ -1,46 +1,16 @@
-//! Gives lines to the debugger. A program cannot be linked, so its modules are compiled in.
+//! Gives lines to the debugger.
 
 #![no_main]
-#![allow(dead_code, reason = "only the debugger's part of the program runs")]
-
-#[macro_use]
-extern crate tenrill;
-
-#[path = "../../src/cli"]
-mod cli {
-    pub mod compute;
-    pub mod debug {
-        pub mod commands;
-        mod completion;
-        pub mod debugger;
-        mod dumped;
-        mod expression;
-        mod live;
-        mod nodes;
-        mod profile;
-        mod record;
-        mod slice;
-        mod source;
-        mod tensors;
-        pub mod words;
-    }
-    pub mod inline;
-    pub mod job;
-    pub mod model;
-    pub mod stored;
-    pub mod terminal;
-    pub mod values;
-}
 
 use std::sync::LazyLock;
 
 use clap::Parser;
 use tempfile::TempDir;
 
-use self::cli::debug::commands::{self, Command};
-use self::cli::debug::debugger::Debugger;
-use self::cli::debug::words;
-use self::cli::{compute, inline, job, model, stored, terminal, values};
+use tenrill_cli::debug::commands::{self, Command};
+use tenrill_cli::debug::debugger::Debugger;
+use tenrill_cli::debug::words;
+use tenrill_cli::job;
 
 const MODEL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/models/classifier");
 

@@ -7,9 +7,10 @@ use tenrill::autodiff::add_gradients;
 use tenrill::error::Result;
 use tenrill::files::FileAccess;
 use tenrill::graph::{Graph, ImportOptions, Node, NodeId, Port, decode_graph_def};
+use tenrill::memory::Allowance;
 use tenrill::op::TensorAttr;
 use tenrill::session::{Request, RunOptions, Session, SessionOptions, SharedGraph};
-use tenrill::tensor::{Allowance, Tensor};
+use tenrill::tensor::Tensor;
 
 use crate::contained;
 

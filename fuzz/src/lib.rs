@@ -7,7 +7,7 @@ mod parsers;
 mod stored;
 
 use tenrill::error::{Code, Result, caught};
-use tenrill::tensor::Allowance;
+use tenrill::memory::Allowance;
 
 pub use self::generate::single_node;
 pub use self::graphs::graph_def;

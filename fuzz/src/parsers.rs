@@ -33,7 +33,7 @@ pub fn op_spec(bytes: &[u8]) -> bool {
 /// Parses the features `a` to `c` in every way that the two ops have.
 static PARSER: LazyLock<Session> = LazyLock::new(|| {
     let (mut graph, text) = (Graph::new(tenrill::ops::registry()), include_str!("examples.pbtxt"));
-    graph.import(proto::text::parse("GraphDef", text).unwrap(), &ImportOptions::default()).unwrap();
+    graph.import(proto::text::parse(text).unwrap(), &ImportOptions::default()).unwrap();
     Session::new(SharedGraph::new(graph.into()), graphs::options())
 });
 

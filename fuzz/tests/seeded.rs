@@ -109,7 +109,7 @@ fn an_empty_tensor_may_have_a_vast_axis() {
         node { name: "y" op: "SoftmaxCrossEntropyWithLogits" input: ["x", "x"]
             attr { key: "T" value { type: DT_FLOAT } } }"#;
     let runs = |size: i64| {
-        let graph: GraphDef = text::parse("GraphDef", &text.replace("SIZE", &size.to_string())).unwrap();
+        let graph: GraphDef = text::parse(&text.replace("SIZE", &size.to_string())).unwrap();
         tenrill_fuzz::graph_def(&graph.encode_to_vec())
     };
     assert!(runs((1 << 56) - 1) && !runs(i64::MAX));

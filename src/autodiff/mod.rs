@@ -68,6 +68,7 @@ pub fn add_gradients(
 pub fn differentiate(graph: &mut Graph, scope: &str, seeds: &[Seed], sources: &[Port]) -> Result<Vec<Parts>> {
     // The walk recurses as deeply as calls nest, and the caller's thread may have a small stack.
     const STACK_BYTES: usize = 8 << 20;
+    graph.ensure_room_to_walk()?;
     let region = Region::new(OUTERMOST, graph, &Vec::from_iter(seeds.iter().map(|seed| seed.0)))?;
     check_ends(graph, &region, seeds, sources)?;
     let mut active: Ports = sources.iter().copied().collect();

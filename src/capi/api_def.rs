@@ -8,7 +8,7 @@ use super::boundary::{c_memory, delete, report, required};
 use super::buffer::TF_Buffer;
 use super::status::TF_Status;
 use crate::op::ApiDefMap;
-use crate::proto::{self, Message, OpList};
+use crate::proto::{self, OpList};
 
 /// An ApiDef for each op of a list. Tenrill's own op definitions have no prose.
 pub struct TF_ApiDefMap {
@@ -59,6 +59,6 @@ pub unsafe extern "C" fn TF_ApiDefMapGet(
         let (map, is_read) = &mut *required(api_def_map.as_ref(), "the map")?.map.lock();
         *is_read = true;
         let found = map.get(&String::from_utf8_lossy(c_memory(name.cast(), name_len, "the name")?));
-        found.map(|def| TF_Buffer::copy_of(&def.encode_to_vec()).map(Box::new)).transpose()
+        found.map(|def| TF_Buffer::encoded(def).map(Box::new)).transpose()
     })
 }

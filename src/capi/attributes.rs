@@ -10,7 +10,6 @@ use super::tensor::{TF_DataType, TF_Tensor};
 use crate::error::Result;
 use crate::graph::Node;
 use crate::op::{AttrKind, AttrValue, FromAttr, TensorAttr};
-use crate::proto::Message;
 use crate::tensor::{DType, PartialShape};
 
 /// The enum of `tenrill/types.h`.
@@ -301,8 +300,7 @@ pub unsafe extern "C" fn TF_OperationGetAttrTensorShapeProtoList(
     query(oper, attr_name, status, |node, name| {
         let shapes = node.attrs.get::<Vec<&PartialShape>>(name)?;
         let wanted = shapes.iter().take(c_slice(values, max_values, "values")?.len());
-        let buffers =
-            wanted.map(|shape| TF_Buffer::copy_of(&shape.to_proto().encode_to_vec())).collect::<Result<Vec<_>>>()?;
+        let buffers = wanted.map(|shape| TF_Buffer::encoded(&shape.to_proto())).collect::<Result<Vec<_>>>()?;
         fill(values, max_values, buffers.into_iter().map(Box::new).map(Box::into_raw))
     });
 }

@@ -5,7 +5,7 @@ use std::ptr;
 
 use super::boundary::{c_memory, guard, required};
 use crate::error::Result;
-use crate::proto::Message;
+use crate::proto::{self, Message};
 
 /// A run of bytes, usually an encoded protobuf. A buffer that a call fills must be empty beforehand.
 #[derive(Clone, Copy)]
@@ -34,6 +34,10 @@ impl TF_Buffer {
         Ok(Self { data, length: bytes.len(), data_deallocator: Some(free) })
     }
 
+    pub(super) fn encoded(message: &impl Message) -> Result<Self> {
+        Self::copy_of(&proto::encode(message)?)
+    }
+
     /// The text, with a NUL after it that the length does not count.
     pub(super) fn text(text: String) -> Result<Option<Box<Self>>> {
         let length = text.len();
@@ -52,7 +56,7 @@ impl TF_Buffer {
 
     pub(super) fn fill(buffer: Option<&mut Self>, message: &impl Message) -> Result<()> {
         let buffer = Self::empty(buffer)?;
-        Self::copy_of(&message.encode_to_vec()).map(|copy| *buffer = copy)
+        Self::encoded(message).map(|encoded| *buffer = encoded)
     }
 }
 

@@ -23,7 +23,7 @@ pub extern "C" fn TNR_Version() -> *const c_char {
 }
 
 fn encoded(message: &impl Message) -> Result<Option<Box<TF_Buffer>>> {
-    Ok(Some(Box::new(TF_Buffer::copy_of(&message.encode_to_vec())?)))
+    Ok(Some(Box::new(TF_Buffer::encoded(message)?)))
 }
 
 /// An OpList of every op's definition. Delete it with TF_DeleteBuffer.

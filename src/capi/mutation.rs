@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::graph::{Graph, NodeId, Port};
 use crate::op::{AttrValue, Fact};
 use crate::proto::handle_data::ShapeAndType;
-use crate::proto::{self, HandleData, Message};
+use crate::proto::{self, HandleData};
 use crate::tensor::{DType, PartialShape};
 
 unsafe fn change<R: Failure>(
@@ -146,7 +146,7 @@ pub unsafe extern "C" fn TF_GetHandleShapeAndType(graph: *mut TF_Graph, output: 
             .iter()
             .map(|held| ShapeAndType { shape: Some(held.shape.to_proto()), dtype: held.dtype.0 })
             .collect();
-        Ok(Some(Box::new(TF_Buffer::copy_of(&HandleData { is_set: true, shape_and_type }.encode_to_vec())?)))
+        Ok(Some(Box::new(TF_Buffer::encoded(&HandleData { is_set: true, shape_and_type })?)))
     })
 }
 

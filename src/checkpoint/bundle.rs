@@ -8,11 +8,11 @@ use bytes::Buf;
 use prost::encoding::decode_varint;
 
 use super::table::{self, Table};
-use super::{Format, Listing, Slice, damaged, stored_shape, verifies};
+use super::{Format, Listing, Slice, damaged, decode, stored_shape, verifies};
 use crate::error::Result;
 use crate::files::with_suffix;
 use crate::proto::bundle_header_proto::Endianness;
-use crate::proto::{self, BundleEntryProto, BundleHeaderProto};
+use crate::proto::{BundleEntryProto, BundleHeaderProto};
 use crate::tensor::{DType, TString, Tensor, element_count};
 
 /// Data is checksummed in pieces, while each is still in cache from being read.
@@ -41,7 +41,7 @@ pub fn lengths_crc(lengths: impl Iterator<Item = u64>) -> u32 {
 }
 
 pub fn decode_entry(encoded: &[u8]) -> Result<BundleEntryProto> {
-    proto::decode("entry", encoded).map_err(damaged)
+    decode("entry", encoded)
 }
 
 impl Bundle {
@@ -50,7 +50,7 @@ impl Bundle {
         let mut entries = table::open(&path)?;
         let header =
             entries.remove(&[][..]).ok_or_else(|| damaged(format_args!("{} has no header", path.display())))?;
-        let header: BundleHeaderProto = proto::decode("header", header).map_err(damaged)?;
+        let header: BundleHeaderProto = decode("header", &header)?;
         if header.endianness() == Endianness::Big {
             return Err(error!(Unimplemented, "{} was written on a big-endian machine", path.display()));
         }

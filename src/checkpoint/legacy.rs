@@ -9,7 +9,7 @@ use super::table::{self, Table};
 use super::{Format, Listing, Slice, damaged, stored_shape};
 use crate::error::Result;
 use crate::proto::saved_tensor_slices::meta;
-use crate::proto::{self, SavedTensorSlices, TensorProto};
+use crate::proto::{SavedTensorSlices, TensorProto};
 use crate::tensor::{DType, PartialShape, Tensor, element_count};
 
 pub struct Legacy {
@@ -19,7 +19,7 @@ pub struct Legacy {
 }
 
 fn decode(record: &[u8]) -> Result<SavedTensorSlices> {
-    proto::decode("record", record).map_err(damaged)
+    super::decode("record", record)
 }
 
 impl Legacy {

@@ -12,7 +12,8 @@ use self::bundle::Bundle;
 pub use self::bundle_writer::{Entry, duplicate, merge, write};
 use self::legacy::Legacy;
 pub use self::slice::Slice;
-use crate::error::{Error, Result, suggestions};
+use crate::error::{Code, Error, Result, suggestions};
+use crate::proto;
 use crate::tensor::{DType, Dims, PartialShape, Tensor};
 
 /// The form in which files store a CRC-32C, so that data holding checksums still checksums well.
@@ -29,7 +30,12 @@ fn damaged(what: impl std::fmt::Display) -> Error {
     error!(DataLoss, "the checkpoint is damaged or cut short: {what}")
 }
 
-fn stored_shape(shape: Option<&crate::proto::TensorShapeProto>) -> Result<Dims> {
+fn decode<M: proto::Name + Default>(what: &str, encoded: &[u8]) -> Result<M> {
+    proto::decode(what, encoded)
+        .map_err(|error| if error.code() == Code::ResourceExhausted { error } else { damaged(error) })
+}
+
+fn stored_shape(shape: Option<&proto::TensorShapeProto>) -> Result<Dims> {
     let shape = shape.map_or(Ok(PartialShape::SCALAR), PartialShape::from_proto);
     shape.ok().and_then(|shape| shape.to_dims()).ok_or_else(|| damaged("a shape is invalid"))
 }

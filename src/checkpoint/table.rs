@@ -10,12 +10,13 @@ use super::{damaged, masked, verifies};
 use crate::error::Result;
 use crate::files;
 use crate::graph::foreign_format;
+use crate::memory::{ensure_growth, ensure_room};
 
 const FOOTER_BYTES: usize = 48;
 const MAGIC: u64 = 0xdb47_7524_8b80_fb57;
 /// After each block come its compression and its checksum.
 const TRAILER_BYTES: usize = 5;
-/// Snappy cannot expand data more than this.
+/// Snappy cannot expand data more than this. Nor do shared prefixes, as every sixteenth key is written whole.
 const MOST_EXPANSION: usize = 32;
 
 pub type Table = BTreeMap<Vec<u8>, Bytes>;
@@ -33,9 +34,9 @@ fn read(file: &Bytes) -> Result<Table> {
         return Err(damaged("it does not end like a checkpoint's table"));
     }
     let _meta_index = (length(&mut footer)?, length(&mut footer)?);
-    let mut table = BTreeMap::new();
-    for (_, mut handle) in entries(block(file, &mut footer)?)? {
-        table.extend(entries(block(file, &mut handle)?)?);
+    let (mut table, mut unread) = (BTreeMap::new(), file.len());
+    for (_, mut handle) in entries(block(file, &mut footer, &mut unread)?)? {
+        table.extend(entries(block(file, &mut handle, &mut unread)?)?);
     }
     Ok(table)
 }
@@ -51,18 +52,21 @@ fn split(bytes: &mut Bytes, count: usize) -> Result<Bytes> {
     if count <= bytes.len() { Ok(bytes.split_to(count)) } else { Err(damaged("a record reaches past its end")) }
 }
 
-/// The verified, uncompressed block at the offset and size that `handle` starts with.
-fn block(file: &Bytes, handle: &mut Bytes) -> Result<Bytes> {
+/// The verified, uncompressed block at the offset and size that `handle` starts with. It comes out of `unread`, so that
+/// an index cannot name the same bytes over and over.
+fn block(file: &Bytes, handle: &mut Bytes, unread: &mut usize) -> Result<Bytes> {
     let (offset, size, mut rest) = (length(handle)?, length(handle)?, file.clone());
+    *unread = unread.checked_sub(size).ok_or_else(|| damaged("its blocks are larger than the file"))?;
     split(&mut rest, offset)?;
     let (contents, mut trailer) = (split(&mut rest, size)?, split(&mut rest, TRAILER_BYTES)?);
     let compression = trailer.get_u8();
     if !verifies(crc32c::crc32c_append(crc32c::crc32c(&contents), &[compression]), trailer.get_u32_le()) {
         return Err(damaged("a block's checksum is wrong"));
     }
-    match compression {
-        0 => Ok(contents),
-        1 if snap::raw::decompress_len(&contents).is_ok_and(|len| len / MOST_EXPANSION <= size) => {
+    match (compression, snap::raw::decompress_len(&contents)) {
+        (0, _) => Ok(contents),
+        (1, Ok(len)) if len / MOST_EXPANSION <= size => {
+            ensure_room(len)?;
             snap::raw::Decoder::new().decompress_vec(&contents).map(Bytes::from).map_err(damaged)
         }
         _ => Err(damaged("a block's compression is unknown")),
@@ -74,11 +78,13 @@ fn entries(mut block: Bytes) -> Result<Vec<(Vec<u8>, Bytes)>> {
     let restarts = block.last_chunk().map(|&count| u32::from_le_bytes(count) as usize);
     let end = restarts.and_then(|restarts| block.len().checked_sub(4 * (restarts + 1)));
     block.truncate(end.ok_or_else(|| damaged("a block is too short"))?);
-    let (mut key, mut entries) = (Vec::new(), Vec::new());
+    let (mut key, mut entries, mut key_bytes) = (Vec::new(), Vec::new(), block.len() * MOST_EXPANSION);
     while !block.is_empty() {
         let (shared, unshared, value_len) = (length(&mut block)?, length(&mut block)?, length(&mut block)?);
         key.truncate(shared);
         key.extend_from_slice(&split(&mut block, unshared)?);
+        key_bytes = key_bytes.checked_sub(key.len()).ok_or_else(|| damaged("its keys repeat too much"))?;
+        ensure_growth(entries.len(), 1, 4 * size_of::<(Vec<u8>, Bytes)>())?;
         entries.push((key.clone(), split(&mut block, value_len)?));
     }
     Ok(entries)
@@ -96,7 +102,13 @@ pub fn encode(table: &Table) -> Vec<u8> {
             size = 0;
         }
     }
-    let mut footer = [append_block(&mut file, &[]), append_block(&mut file, &index)].concat();
+    let handles = [append_block(&mut file, &[]), append_block(&mut file, &index)];
+    with_footer(file, handles)
+}
+
+/// The handles are those of the meta index and of the index.
+fn with_footer(file: Vec<u8>, handles: [Vec<u8>; 2]) -> Vec<u8> {
+    let mut footer = handles.concat();
     footer.resize(FOOTER_BYTES - size_of_val(&MAGIC), 0);
     [file, footer, MAGIC.to_le_bytes().into()].concat()
 }
@@ -133,6 +145,19 @@ mod tests {
         for count in [0, 1, 5000] {
             assert_eq!(read(&encode(&sample(count)).into()).unwrap(), sample(count));
         }
+    }
+
+    #[test]
+    fn a_small_table_cannot_expand() {
+        let long_key = [&[0, 0xe8, 7, 0], &[b'k'; 1000][..]].concat();
+        let sharing = |count| entries([&long_key, &[0xe8, 7, 0, 0].repeat(count), &[0; 4][..]].concat().into());
+        assert_eq!(sharing(15).unwrap().len(), 16);
+        assert_eq!(sharing(1000).unwrap_err().code(), Code::DataLoss);
+
+        let (mut file, key) = (Vec::new(), Vec::new());
+        let handle = append_block(&mut file, &[(&key, vec![0; 1000])]);
+        let index = append_block(&mut file, &[(&key, handle.clone()), (&key, handle.clone())]);
+        assert_eq!(read(&with_footer(file, [handle, index]).into()).unwrap_err().code(), Code::DataLoss);
     }
 
     #[test]

@@ -13,8 +13,9 @@ use super::copy::broadcast_to;
 use super::number::{Number, Ordered};
 use super::reduce::accumulate_rows;
 use crate::error::Result;
+use crate::memory::ensure_room;
 use crate::pool;
-use crate::tensor::{DType, Element, Tensor, ensure_room};
+use crate::tensor::{DType, Element, Tensor};
 
 /// In a list of rows, stands for no row.
 pub const NOWHERE: usize = usize::MAX;

@@ -36,7 +36,7 @@ impl Graph {
             node.outputs.truncate(outputs);
         }
         self.names.truncate(count);
-        for node in self.nodes.split_off(count) {
+        while let Some(node) = self.nodes.len().checked_sub(count + 1).and_then(|_| self.nodes.pop()) {
             self.by_name.remove(&*node.name);
             for (source, _) in node.sources() {
                 let Some(source) = self.nodes.get_mut(source.node as usize) else { continue };

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::description::COLOCATION;
 use super::{Graph, Library, Node, Port, SOURCE, TensorName};
 use crate::error::{Result, joined};
+use crate::memory::ensure_growth;
 use crate::op::AttrValue;
 use crate::proto::attr_value::Value;
 use crate::proto::node_def::AttrEntry;
@@ -22,14 +23,18 @@ impl fmt::Display for Graph {
     }
 }
 
+/// Collects nodes while memory lasts.
+fn node_defs(defs: impl Iterator<Item = Result<NodeDef>>) -> Result<Vec<NodeDef>> {
+    defs.enumerate().map(|(count, def)| ensure_growth(count, 1, 2 * size_of::<NodeDef>()).and(def)).collect()
+}
+
 impl Graph {
     pub fn tensor_name(&self, port: Port) -> TensorName<'_> {
         TensorName { node: &self.node(port.node).name, index: port.index }
     }
 
     pub fn to_graph_def(&self) -> Result<GraphDef> {
-        Ok(self
-            .graph_def_of(self.nodes.iter().map(|node| self.to_node_def(node)).collect::<Result<_>>()?, &self.library))
+        Ok(self.graph_def_of(node_defs(self.nodes.iter().map(|node| self.to_node_def(node)))?, &self.library))
     }
 
     /// For looking at, not for running: large constants keep their dtypes and shapes, and lose their elements.
@@ -47,7 +52,7 @@ impl Graph {
             }
             Ok(def)
         };
-        Ok(self.graph_def_of(self.nodes.iter().map(light).collect::<Result<_>>()?, &self.library))
+        Ok(self.graph_def_of(node_defs(self.nodes.iter().map(light))?, &self.library))
     }
 
     fn graph_def_of(&self, node: Vec<NodeDef>, library: &Library) -> GraphDef {
@@ -72,7 +77,7 @@ impl Graph {
             }
             self.to_node_def(&node)
         };
-        let node = self.ancestors(roots, |_| false).into_iter().map(portable).collect::<Result<Vec<_>>>()?;
+        let node = node_defs(self.ancestors(roots, |_| false).into_iter().map(portable))?;
         let library = self.library.needed_by(&node)?;
         Ok(self.graph_def_of(node, &library))
     }

@@ -10,9 +10,7 @@ use super::{Graph, NodeId, Port, Shapes};
 use crate::error::{Result, suggestions};
 use crate::op::{Argument, Attrs, Fact, FunctionRef, OpType, Registry, Signature};
 use crate::proto::attr_value::Value;
-use crate::proto::{
-    self, FunctionDef, FunctionDefLibrary, FunctionHeader, GradientDef, Message, NodeDef, RegisteredGradient,
-};
+use crate::proto::{self, FunctionDef, FunctionDefLibrary, FunctionHeader, GradientDef, NodeDef, RegisteredGradient};
 use crate::tensor::PartialShape;
 
 /// The attribute by which a node asks for another gradient than its op's.
@@ -65,7 +63,7 @@ impl Function {
         let mut def = self.decoded()?;
         def.attr.retain(|entry| entry.key != name);
         def.attr.push(proto::function_def::AttrEntry { key: name.into(), value: Some(value) });
-        Ok(Self { op_type: self.op_type.clone(), encoded: def.encode_to_vec().into() })
+        Ok(Self { op_type: self.op_type.clone(), encoded: proto::encode(&def)?.into() })
     }
 
     /// The definition, with its maps sorted so that equal functions compare equal.

@@ -10,10 +10,11 @@ use smallvec::SmallVec;
 use super::description::{COLOCATION, COLOCATION_PREFIX};
 use super::name::check_node_name;
 use super::{
-    Annotations, Draft, GRAPH_DEF_VERSION, Graph, NodeId, Port, SOURCE, TensorName, UNCONNECTED, at_node,
+    Annotations, BYTES_A_NODE, Draft, GRAPH_DEF_VERSION, Graph, NodeId, Port, SOURCE, TensorName, UNCONNECTED, at_node,
     topological_order,
 };
 use crate::error::{Error, Result, suggestions};
+use crate::memory::ensure_growth;
 use crate::op::{AttrValue, Attrs, FromAttr};
 use crate::proto::{GraphDef, NodeDef, VersionDef};
 use crate::tensor::PartialShape;
@@ -86,6 +87,7 @@ impl Graph {
         dialect: Dialect,
         producer: i32,
     ) -> Result<Imported> {
+        ensure_growth(self.nodes.len(), defs.len(), 2 * BYTES_A_NODE)?;
         // Attributes move into the graph, while the rest of each definition stays borrowed.
         let mut attrs: Vec<_> = defs.iter_mut().map(|def| take(&mut def.attr)).collect();
         let mut importer = Importer::new(self, &defs, options, dialect, producer)?;

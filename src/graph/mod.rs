@@ -35,6 +35,7 @@ pub use self::to_function::{Declaration, Outline, identifier};
 pub use self::while_loop::{LoopPart, while_attrs};
 pub use self::writer::Writer;
 use crate::error::{Error, Result, suggestions};
+use crate::memory::{ensure_growth, ensure_room};
 use crate::op::{self, Argument, Attrs, DTypes, Fact, Facts, NodeView, OpType, Registry, Watcher};
 use crate::proto::VersionDef;
 use crate::tensor::PartialShape;
@@ -48,6 +49,9 @@ pub const MOST_NESTING: usize = 200;
 pub const MOST_INLINED: usize = 4_000_000;
 /// Bounds the sum of [`surplus_outputs`] over a graph.
 const MOST_SURPLUS: usize = 1 << 20;
+
+/// What one more copy of a node takes: in a graph's store, in a copy of the graph, or as a protobuf.
+const BYTES_A_NODE: usize = 3 * size_of::<Node>();
 
 /// The outputs past those that an ordinary node has. A few bytes of a file can ask for a great many.
 pub fn surplus_outputs(outputs: &[Fact]) -> usize {
@@ -211,8 +215,14 @@ impl Graph {
     }
 
     /// A graph with the same nodes under the same ids. They share their constants.
-    pub fn duplicate(&self) -> Self {
-        Self { nodes: self.nodes.clone(), surplus: self.surplus, by_name: self.by_name.clone(), ..self.sibling() }
+    pub fn duplicate(&self) -> Result<Self> {
+        self.ensure_room_to_walk()?;
+        Ok(Self { nodes: self.nodes.clone(), surplus: self.surplus, by_name: self.by_name.clone(), ..self.sibling() })
+    }
+
+    /// Goes before work that keeps something for each node.
+    pub fn ensure_room_to_walk(&self) -> Result<()> {
+        ensure_room(self.nodes.len() * BYTES_A_NODE)
     }
 
     pub fn nodes(&self) -> &[Node] {
@@ -319,6 +329,7 @@ impl Graph {
     }
 
     fn add_from_version(&mut self, mut draft: Draft, producer: i32, looks_into_calls: bool) -> Result<NodeId> {
+        ensure_growth(self.nodes.len(), 1, BYTES_A_NODE)?;
         let (input_dtypes, outputs) = self
             .check(&mut draft, producer, looks_into_calls)
             .map_err(|error| at_node(error, &draft.name, draft.op.name(), draft.source.as_ref()))?;

@@ -4,13 +4,14 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Function, Graph, NodeId, Port};
+use super::{BYTES_A_NODE, Function, Graph, NodeId, Port};
 use crate::compute::hash::fingerprint;
 use crate::error::Result;
+use crate::memory::ensure_room;
 use crate::op::Argument;
 use crate::proto::function_def::{ControlRetEntry, RetEntry};
 use crate::proto::op_def::ArgDef;
-use crate::proto::{FunctionDef, Message, NodeDef, OpDef};
+use crate::proto::{self, FunctionDef, NodeDef, OpDef};
 
 /// The ends of a function in a graph.
 #[derive(Clone, Copy)]
@@ -108,12 +109,14 @@ impl Graph {
     }
 
     fn encode_function(&self, declaration: Declaration, outline: Outline, body: &[NodeId]) -> Result<Arc<Function>> {
+        ensure_room(body.len() * 4 * BYTES_A_NODE)?;
         let mut def = self.to_function_def(&declaration, outline, body)?;
-        let hash = declaration.appends_hash.then(|| format!("_{:016x}", fingerprint(&def.encode_to_vec())));
+        let hashed = declaration.appends_hash.then(|| proto::encode(&def)).transpose()?;
+        let hash = hashed.map(|encoded| format!("_{:016x}", fingerprint(&encoded)));
         let signature = def.signature.get_or_insert_default();
         (signature.name, signature.description) =
             (declaration.name + &hash.unwrap_or_default(), declaration.description);
-        Function::decode(def.encode_to_vec().into()).map(Arc::new)
+        Function::decode(proto::encode(&def)?.into()).map(Arc::new)
     }
 
     fn to_function_def(&self, declaration: &Declaration, outline: Outline, body: &[NodeId]) -> Result<FunctionDef> {

@@ -39,7 +39,7 @@ impl ApiDefMap {
 
     /// Applies an `ApiDefs` in text form. Ops that the map lacks are passed over.
     pub fn put(&mut self, text: &str) -> Result<()> {
-        for changes in proto::text::parse::<ApiDefs>("ApiDefs", &quote_blocks(text))?.op {
+        for changes in proto::text::parse::<ApiDefs>(&quote_blocks(text))?.op {
             let name = changes.graph_op_name.clone();
             self.0
                 .get_mut(&name)

@@ -6,8 +6,9 @@ use smallvec::SmallVec;
 
 use super::{Carries, Fact, NodeView, OpType, evaluate};
 use crate::error::{Result, caught};
+use crate::memory::Allowance;
 use crate::resource::Resources;
-use crate::tensor::{Allowance, DType, PartialShape};
+use crate::tensor::{DType, PartialShape};
 
 /// Inference computes values of up to this many elements, which covers arithmetic on shapes.
 pub(super) const MOST_EVALUATED: usize = 256;

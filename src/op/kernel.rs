@@ -15,8 +15,9 @@ use crate::compute::elementwise::{Formula, Program};
 use crate::compute::epilogue::Epilogue;
 use crate::error::{Error, Result};
 use crate::files::FileAccess;
+use crate::memory::ensure_room;
 use crate::resource::{self, Resources};
-use crate::tensor::{DType, Object, TString, Tensor, ensure_room};
+use crate::tensor::{DType, Object, TString, Tensor};
 
 /// Pushes a tensor for each of the node's outputs. It must check its inputs' shapes, whatever inference found.
 pub type Kernel = Box<dyn Fn(&mut Inputs, &mut Vec<Tensor>) -> Result<()> + Send + Sync>;

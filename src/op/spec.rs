@@ -249,7 +249,7 @@ impl<'a> Scanner<'a> {
                 (AttrKind::Shape, "{}") => PartialShape::SCALAR.into(),
                 (_, text) => {
                     let field = if kind == AttrKind::String { "s" } else { kind.name() };
-                    AttrValue::from_proto(proto::text::parse("AttrValue", &format!("{field}: {text}"))?)?
+                    AttrValue::from_proto(proto::text::parse(&format!("{field}: {text}"))?)?
                 }
             },
         })

@@ -134,7 +134,7 @@ mod tests {
     }
 
     fn definition(fields: &str) -> Result<Signature> {
-        Signature::new(text::parse("OpDef", &format!("name: 'Test' {fields}")).unwrap())
+        Signature::new(text::parse(&format!("name: 'Test' {fields}")).unwrap())
     }
 
     #[test]
@@ -254,7 +254,7 @@ mod tests {
         check(&cases, |case| {
             let (declared, value) = case.split_once(" => ").unwrap();
             let signature = Signature::new(spec::parse_op(&format!("Test; attr a: {declared}")).unwrap()).unwrap();
-            signature.attributes[0].check(&AttrValue::from_proto(text::parse("AttrValue", value).unwrap())?)
+            signature.attributes[0].check(&AttrValue::from_proto(text::parse(value).unwrap())?)
         });
     }
 }

@@ -10,6 +10,7 @@ use super::steps::{Action, Loop, Plan, Sequence, Step};
 use crate::compute::epilogue::Epilogue;
 use crate::error::{Code, Result, joined};
 use crate::graph::{Revision, at_node};
+use crate::memory::ensure_growth;
 use crate::op::{Kernel, Operand, kernel};
 use crate::resource::{Resources, Variable};
 use crate::tensor::{Dims, Tensor};
@@ -38,6 +39,7 @@ struct Emitter<'a> {
     places: HashMap<Value, Operand>,
     constants: Vec<Tensor>,
     slots: u32,
+    steps: usize,
     unsupported: &'a mut Unsupported,
 }
 
@@ -56,8 +58,15 @@ impl Emitter<'_> {
         feeds: &[Value],
         root: Block,
     ) -> Result<Plan> {
-        let mut emitter =
-            Emitter { values, resources, places: HashMap::default(), constants: Vec::new(), slots: 0, unsupported };
+        let mut emitter = Emitter {
+            values,
+            resources,
+            places: HashMap::default(),
+            constants: Vec::new(),
+            slots: 0,
+            steps: 0,
+            unsupported,
+        };
         let mut read = HashSet::default();
         root.visit_uses(&mut |value| _ = read.insert(value));
         read.retain(|&value| values.constant(value).is_none());
@@ -141,6 +150,9 @@ impl Emitter<'_> {
     }
 
     fn step(&mut self, mut node: Node, (inputs, last): (Vec<Operand>, Vec<Value>), may_take: bool) -> Result<Step> {
+        // Packed weights may have taken the room that was there for the steps.
+        ensure_growth(self.steps, 1, 2 * size_of::<Step>())?;
+        self.steps += 1;
         let (values, mut called, may_block) = (self.values, None, node.may_block());
         let guards =
             self.slots(node.inputs.iter().chain(&node.gates).copied().filter(|&value| values.is_uncertain(value)));

@@ -7,11 +7,12 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::Request;
 use super::ir::{Block, Call, Node, Presence, Program, Value, ValueList, Values, Work};
+use super::{Request, ensure_room_to_compile};
 use crate::error::{Code, Result};
 use crate::graph::frames::{FrameId, Place, Role, Schedule, Unit, back_edge, is_loop_switch};
 use crate::graph::{self, Body, Graph, MOST_INLINED, MOST_NESTING, Name, NodeId, Port, at_node};
+use crate::memory::ensure_room;
 use crate::op::{Attrs, Fact, FunctionRef, Site, Watch};
 use crate::tensor::{DType, PartialShape, Tensor};
 
@@ -119,6 +120,7 @@ impl Lowering<'_> {
         effects: &[NodeId],
         gates: &[Value],
     ) -> Result<(Vec<Value>, Vec<Value>)> {
+        ensure_room(graph.nodes().len() * 2 * size_of::<Outcome>())?;
         // Waiting for a placeholder that is fed is waiting for nothing.
         let is_given = |port: Port| match port.index {
             _ if given.contains_key(&port) => true,
@@ -199,7 +201,9 @@ impl Lowering<'_> {
         if role == Role::Exit {
             return Ok(());
         }
-        self.nodes += 1 + graph::surplus_outputs(&node.outputs);
+        let added = 1 + graph::surplus_outputs(&node.outputs);
+        ensure_room_to_compile(self.nodes, added)?;
+        self.nodes += added;
         if self.nodes > MOST_INLINED {
             return Err(error!(
                 ResourceExhausted,

@@ -24,6 +24,7 @@ use self::ir::Program;
 pub use self::steps::{Action, Cut, Loop, Plan, Sequence, Step, Tiling, selected_block};
 use crate::error::Result;
 use crate::graph::{Graph, NodeId, Port};
+use crate::memory::ensure_growth;
 use crate::op::{Fact, Registry};
 use crate::resource::Resources;
 
@@ -79,6 +80,12 @@ pub fn compile(
         }
         emit::emit(program, resources, frozen.into_versions(), graph.revision())
     })
+}
+
+/// Goes before `added` nodes join `count`. It covers all the passes to come, which do not check for themselves.
+fn ensure_room_to_compile(count: usize, added: usize) -> Result<()> {
+    const BYTES_A_NODE: usize = 2048;
+    ensure_growth(count, added, BYTES_A_NODE)
 }
 
 fn fuse(program: &mut Program, registry: &Registry) -> Result<()> {

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 pub use self::denormals::Denormals;
 pub use self::workers::{cores, is_at_hand};
 use crate::error::Result;
-use crate::tensor::Allowance;
+use crate::memory::Allowance;
 
 /// The least work worth handing to another thread, in simple element operations: a few microseconds.
 pub const GRAIN: usize = 1 << 15;

@@ -1,20 +1,21 @@
 //! Protobuf's text form.
 
-use prost::Message;
+use prost::Name;
 use prost_reflect::{DynamicMessage, MessageDescriptor};
 
-use super::{SCHEMA, descriptor};
+use super::{SCHEMA, descriptor, footprint};
 use crate::error::Result;
 
 /// Deeper messages would exhaust a small stack.
 const MOST_DEPTH: usize = 64;
 
-/// Parses the text form of the message called `name`. As in the binary form, fields that `proto/` lacks are skipped.
-pub fn parse<M: Message + Default>(name: &str, text: &str) -> Result<M> {
-    let descriptor = descriptor(name)?;
+/// Parses the text form of a message. As in the binary form, fields that `proto/` lacks are skipped.
+pub fn parse<M: Name + Default>(text: &str) -> Result<M> {
+    footprint::ensure_room_to_parse(text)?;
+    let (name, descriptor) = (M::NAME, descriptor(&SCHEMA, M::NAME)?);
     let message = DynamicMessage::parse_text_format(descriptor.clone(), &known_fields(descriptor, text)?);
     let message = message.map_err(|error| invalid!("not a valid {name} in text form: {error}"))?;
-    super::decode(name, message.encode_to_vec().as_slice())
+    super::decode(name, super::encode(&message)?.as_slice())
 }
 
 /// The text with its unknown fields blanked out, which the parser would refuse. Its mistakes are left to the parser.
@@ -100,23 +101,20 @@ mod tests {
             new_message { inner < name: '}' > } input: ['x', 'y'] experimental_type { type_id: TFT_PRODUCT args {} }";
         let expected =
             NodeDef { name: "a'{".into(), op: "Add".into(), input: vec!["x".into(), "y".into()], ..NodeDef::default() };
-        assert_eq!(parse::<NodeDef>("NodeDef", text).unwrap(), expected);
+        assert_eq!(parse::<NodeDef>(text).unwrap(), expected);
     }
 
     #[test]
     fn the_content_of_an_any_is_read() {
         let text = "any_list { value { [type.googleapis.com/tensorflow.AssetFileDef] { filename: 'f' } } }";
-        let Some(collection_def::Kind::AnyList(list)) = parse::<CollectionDef>("CollectionDef", text).unwrap().kind
-        else {
-            panic!()
-        };
+        let Some(collection_def::Kind::AnyList(list)) = parse::<CollectionDef>(text).unwrap().kind else { panic!() };
         assert_eq!(list.value[0].value, b"\x12\x01f");
     }
 
     #[test]
     fn broken_and_deep_texts_are_errors() {
         for text in ["name: 'open", "attr { key: 'k'", "}", &"attr { value { func { ".repeat(10_000)] {
-            assert!(parse::<NodeDef>("NodeDef", text).is_err(), "{text:.30}");
+            assert!(parse::<NodeDef>(text).is_err(), "{text:.30}");
         }
     }
 }

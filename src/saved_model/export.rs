@@ -12,7 +12,9 @@ use crate::graph::{Graph, NodeId, Port};
 use crate::proto::collection_def::{BytesList, Kind, NodeList};
 use crate::proto::meta_graph_def::{CollectionDefEntry, MetaInfoDef, SignatureDefEntry};
 use crate::proto::saver_def::CheckpointFormatVersion;
-use crate::proto::{AssetFileDef, CollectionDef, Message, MetaGraphDef, SavedModel, SaverDef, TensorInfo, VariableDef};
+use crate::proto::{
+    self, AssetFileDef, CollectionDef, Message, MetaGraphDef, SavedModel, SaverDef, TensorInfo, VariableDef,
+};
 use crate::training::Purpose;
 
 /// What a SavedModel is to hold, besides the session's state.
@@ -63,7 +65,7 @@ pub fn encode(
             tags: contents.tags.iter().map(|&tag| tag.into()).collect(),
             ..MetaInfoDef::default()
         }),
-        graph_def: graph.to_pruned_graph_def(roots)?.encode_to_vec().into(),
+        graph_def: proto::encode(&graph.to_pruned_graph_def(roots)?)?.into(),
         saver_def: saver.map(|(saver, _)| saver_def(graph, saver)),
         collection_def: saver
             .into_iter()
@@ -74,7 +76,7 @@ pub fn encode(
         asset_file_def: contents.assets.iter().zip(assets).map(asset).collect(),
         ..MetaGraphDef::default()
     };
-    Ok(SavedModel { saved_model_schema_version: 1, meta_graphs: vec![meta.encode_to_vec().into()] }.encode_to_vec())
+    proto::encode(&SavedModel { saved_model_schema_version: 1, meta_graphs: vec![proto::encode(&meta)?.into()] })
 }
 
 fn saver_def(graph: &Graph, saver: &Saver) -> SaverDef {

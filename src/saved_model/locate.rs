@@ -53,8 +53,7 @@ fn read(folder: &Path) -> Result<SavedModel> {
         let explain = |error| foreign_format(&bytes).map_or(error, |advice| invalid!("this is {advice}"));
         proto::decode("SavedModel", bytes.clone()).map_err(|error| damaged(&binary, explain(error)))
     } else if text.exists() {
-        proto::text::parse("SavedModel", &String::from_utf8_lossy(&files::read(&text)?))
-            .map_err(|error| damaged(&text, error))
+        proto::text::parse(&String::from_utf8_lossy(&files::read(&text)?)).map_err(|error| damaged(&text, error))
     } else {
         Err(error!(
             NotFound,

@@ -23,11 +23,12 @@ use crate::checkpoint;
 use crate::error::{Result, caught};
 use crate::files::FileAccess;
 use crate::graph::{Graph, ImportOptions, NodeId, Port, TensorName};
+use crate::memory::Allowance;
 use crate::op::Registry;
 use crate::proto::collection_def::Kind;
 use crate::proto::{self, AssetFileDef, GraphDef, MetaGraphDef};
 use crate::session::{Request, RunOptions, Session, SessionOptions, SharedGraph};
-use crate::tensor::{Allowance, TString, Tensor};
+use crate::tensor::{TString, Tensor};
 use crate::training::INITIALIZER;
 
 const GRAPH_FILE: &str = "saved_model.pb";

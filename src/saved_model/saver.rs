@@ -62,7 +62,7 @@ pub struct Workbench {
 
 impl Workbench {
     pub fn new(original: &Session) -> Result<Self> {
-        let mut graph = original.graph().read().duplicate();
+        let mut graph = original.graph().read().duplicate()?;
         let (variables, mut state) = (Vec::from_iter(GraphVariable::all(&graph)), Vec::new());
         for (node, id) in graph.nodes().iter().zip(0..).filter(|(node, _)| is_mutable_table(node.op.name())) {
             let dtypes = [node.attrs.get("key_dtype")?, node.attrs.get("value_dtype")?];

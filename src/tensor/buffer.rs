@@ -6,7 +6,7 @@
 use std::ptr::{self, NonNull};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering, fence};
 
-use super::memory::{ALIGNMENT, Block};
+use super::block::{ALIGNMENT, Block};
 use super::{DType, Object, Storage, TString};
 
 /// Gives borrowed memory back to its owner when dropped.

@@ -109,10 +109,10 @@ macro_rules! with_dtype {
     (@list [reals $($rest:ident)*] $($more:tt)*) => { with_dtype!(@list [floats integers $($rest)*] $($more)*) };
     (@list [numbers $($rest:ident)*] $($more:tt)*) => { with_dtype!(@list [reals complexes $($rest)*] $($more)*) };
     (@list [halves $($rest:ident)*] [$($done:tt)*] $($more:tt)*) => {
-        with_dtype!(@list [$($rest)*] [$($done)* half::f16, half::bf16,] $($more)*)
+        with_dtype!(@list [$($rest)*] [$($done)* $crate::tensor::f16, $crate::tensor::bf16,] $($more)*)
     };
     (@list [complexes $($rest:ident)*] [$($done:tt)*] $($more:tt)*) => {
-        with_dtype!(@list [$($rest)*] [$($done)* num_complex::Complex32, num_complex::Complex64,] $($more)*)
+        with_dtype!(@list [$($rest)*] [$($done)* $crate::tensor::Complex32, $crate::tensor::Complex64,] $($more)*)
     };
     (@list [$type:ident $($rest:ident)*] [$($done:tt)*] $($more:tt)*) => {
         with_dtype!(@list [$($rest)*] [$($done)* $type,] $($more)*)

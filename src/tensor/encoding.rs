@@ -5,6 +5,7 @@ use prost::encoding::{decode_varint, encode_varint};
 
 use super::{Complex32, Complex64, DType, Dims, Element, PartialShape, TString, Tensor, element_count};
 use crate::error::Result;
+use crate::memory::ensure_room;
 use crate::proto::TensorProto;
 
 impl Tensor {
@@ -56,6 +57,7 @@ impl Tensor {
             tensor.bytes_mut().copy_from_slice(content);
             return tensor.with_valid_bools();
         }
+        ensure_room(count.min(content.len()) * 2 * size_of::<u64>())?;
         let mut rest = content;
         let lengths: Vec<u64> =
             (0..count).map(|_| decode_varint(&mut rest).map_err(|_| mismatch())).collect::<Result<_>>()?;
@@ -67,6 +69,7 @@ impl Tensor {
 
     /// The elements as raw content, the form that `SerializeTensor` gives.
     pub fn to_proto_content(&self) -> Result<TensorProto> {
+        self.ensure_room_for_proto()?;
         let content = match self.dtype() {
             DType::STRING => {
                 let mut content = Vec::new();
@@ -85,6 +88,7 @@ impl Tensor {
         let mut proto = self.proto_header();
         match self.dtype() {
             DType::STRING => {
+                self.ensure_room_for_proto()?;
                 proto.string_val = self.values::<TString>().iter().map(|text| Bytes::copy_from_slice(text)).collect();
             }
             DType::F32 if self.len() == 1 => proto.float_val = self.values().to_vec(),
@@ -95,6 +99,14 @@ impl Tensor {
             _ => return self.to_proto_content(),
         }
         Ok(proto)
+    }
+
+    fn ensure_room_for_proto(&self) -> Result<()> {
+        let string_bytes = |text: &TString| 2 * (size_of::<Bytes>() + text.len());
+        ensure_room(match self.dtype() {
+            DType::STRING => self.values().iter().map(string_bytes).sum(),
+            dtype => self.len() * dtype.size(),
+        })
     }
 
     fn proto_header(&self) -> TensorProto {
@@ -117,7 +129,7 @@ mod tests {
     use crate::proto::text;
 
     fn decode(text: &str) -> Result<Tensor> {
-        Tensor::from_proto(&text::parse("TensorProto", text)?)
+        Tensor::from_proto(&text::parse(text)?)
     }
 
     #[test]

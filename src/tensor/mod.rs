@@ -2,12 +2,11 @@
 
 #[macro_use]
 mod element;
-mod allowance;
+mod block;
 mod buffer;
 mod display;
 mod dtype;
 mod encoding;
-mod memory;
 mod partial_shape;
 mod string;
 
@@ -16,12 +15,11 @@ use std::fmt;
 use ndarray::{ArrayView, ArrayViewD, Dimension};
 use smallvec::SmallVec;
 
-pub use self::allowance::{Allowance, ensure_room};
+pub use self::block::{ALIGNMENT, Recycler};
 pub use self::buffer::Release;
 use self::buffer::{Buffer, Form};
 pub use self::dtype::{DType, Storage};
 pub use self::element::{Complex32, Complex64, Element, Object, bf16, f16};
-pub use self::memory::{ALIGNMENT, Recycler};
 pub use self::partial_shape::{Dim, PartialShape};
 pub use self::string::TString;
 use crate::error::{Error, Result};

@@ -3,8 +3,8 @@
 use std::ops::Deref;
 use std::{fmt, hash, ptr, slice};
 
-use super::allowance;
 use crate::error::Result;
+use crate::memory;
 
 const _: () = assert!(cfg!(target_endian = "little"), "the string layout and the file formats are little-endian");
 
@@ -67,7 +67,7 @@ impl TString {
         }
         // Clients grow a string in place up to its capacity, which they keep one short of a multiple of 16.
         let capacity = len | 15;
-        let data = allowance::allocate(capacity.saturating_add(1));
+        let data = memory::allocate(capacity.saturating_add(1));
         if data.is_null() {
             return Err(error!(ResourceExhausted, "out of memory for a string of {len} bytes"));
         }
@@ -139,7 +139,7 @@ impl Drop for TString {
     fn drop(&mut self) {
         if self.owns_memory() {
             // SAFETY: a large string owns memory from `malloc`.
-            unsafe { allowance::free(self.large.data, self.large.capacity.saturating_add(1)) }
+            unsafe { memory::free(self.large.data, self.large.capacity.saturating_add(1)) }
         }
     }
 }

@@ -11,9 +11,9 @@ use crate::capi::status::TF_Status;
 use crate::capi::tensor::{TF_DataType, TF_Tensor};
 use crate::error::{Error, Result};
 use crate::op::{Argument, Attrs, FromAttr, NodeView, OpType, TensorAttr};
+use crate::proto::NodeDef;
 use crate::proto::attr_value::Value;
 use crate::proto::node_def::AttrEntry;
-use crate::proto::{Message, NodeDef};
 use crate::tensor::DType;
 
 /// The operation that a kernel is being made for.
@@ -114,7 +114,7 @@ pub unsafe extern "C" fn TF_OpKernelConstruction_GetNodeDef(
             attr: attrs.to_protos(|key, value| AttrEntry { key, value })?,
             ..NodeDef::default()
         };
-        Ok(Some(Box::new(TF_Buffer::copy_of(&def.encode_to_vec())?)))
+        Ok(Some(Box::new(TF_Buffer::encoded(&def)?)))
     })
 }
 
@@ -311,7 +311,7 @@ pub unsafe extern "C" fn TF_OpKernelConstruction_GetAttrFunction(
     status: Option<&mut TF_Status>,
 ) -> Option<Box<TF_Buffer>> {
     query(ctx, attr_name, status, |attrs, name| match attrs.value(name)?.to_proto()?.value {
-        Some(Value::Func(function)) => Ok(Some(Box::new(TF_Buffer::copy_of(&function.encode_to_vec())?))),
+        Some(Value::Func(function)) => Ok(Some(Box::new(TF_Buffer::encoded(&function)?))),
         _ => Err(invalid!("attribute '{name}' is not a function")),
     })
 }

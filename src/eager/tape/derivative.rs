@@ -137,7 +137,7 @@ fn prepare(context: &Context, graph: &Graph, stem: &str, outline: Outline) -> Re
 
 /// Whether the graph, or a function that it may call, has a stateful op that does more than read a variable.
 fn has_effects(graph: &Graph) -> Result<bool> {
-    let (mut pending, mut seen) = (vec![graph.duplicate()], HashSet::default());
+    let (mut pending, mut seen) = (vec![graph.duplicate()?], HashSet::default());
     while let Some(body) = pending.pop() {
         for node in body.nodes() {
             let is_harmless = is_structural(graph, &node.op) || node.op.op.is_some_and(|op| op.only_reads);

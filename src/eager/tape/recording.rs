@@ -14,11 +14,15 @@ use crate::autodiff;
 use crate::eager::prepared::Prepared;
 use crate::eager::{Context, Value, Values};
 use crate::error::{Error, Result};
+use crate::memory::{ensure_growth, ensure_room};
 use crate::op::Gradient;
 use crate::resource::{self, Variable};
 
 /// A flag for each input, or for each output.
 pub type Flags = SmallVec<[bool; 8]>;
+
+/// What the walk back over a tape takes for each of its records.
+const BYTES_A_RECORD: usize = 256;
 
 /// An op that has run.
 pub struct Record {
@@ -74,6 +78,7 @@ impl Recorder {
     pub fn read(&self, sources: &[Value], keeps: bool) -> Result<(Vec<Arc<Record>>, HashSet<Key>)> {
         let mut slot = self.recording.lock();
         let recording = slot.as_ref().ok_or_else(used_up)?;
+        ensure_room(recording.records.len() * BYTES_A_RECORD)?;
         let tracked = sources.iter().map(key).filter(|key| recording.tracked.contains(key)).collect();
         let records = recording.records.clone();
         slot.take_if(|_| !keeps);
@@ -88,11 +93,13 @@ impl Recorder {
             .filter(|flags| flags.contains(&true))
     }
 
-    fn push(&self, record: Record) {
+    fn push(&self, record: Record) -> Result<()> {
         if let Some(recording) = &mut *self.recording.lock() {
+            ensure_growth(recording.records.len(), 1, BYTES_A_RECORD)?;
             recording.tracked.extend(record.outputs.iter().filter(|output| is_continuous(output.dtype())).map(key));
             recording.records.push(record.into());
         }
+        Ok(())
     }
 }
 
@@ -141,7 +148,7 @@ impl Recorders {
         if outputs.iter().any(|output| is_continuous(output.dtype())) {
             for (tracked, recorder) in interested {
                 let (prepared, outputs, derivative) = (prepared.clone(), outputs.clone(), derivative.clone());
-                recorder.push(Record { prepared, inputs: inputs.into(), tracked, outputs, derivative, writes });
+                recorder.push(Record { prepared, inputs: inputs.into(), tracked, outputs, derivative, writes })?;
             }
         }
         outputs.truncate(called.output_count);

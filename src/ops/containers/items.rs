@@ -2,20 +2,24 @@
 
 use crate::compute::copy::join;
 use crate::error::Result;
-use crate::tensor::{DType, Dims, PartialShape, Tensor, dims_from, ensure_room};
+use crate::memory::ensure_growth;
+use crate::tensor::{DType, Dims, PartialShape, Tensor, dims_from};
 
 pub type Item = Option<Tensor>;
 
 /// The most items in a list or an array, where even an unwritten one takes memory.
 const MOST_ITEMS: usize = 1 << 24;
 
+/// Goes before `added` items join `count`.
+pub fn make_room(count: usize, added: usize) -> Result<()> {
+    match count.saturating_add(added) {
+        0..=MOST_ITEMS => ensure_growth(count, added, 2 * size_of::<Item>()),
+        total => Err(error!(ResourceExhausted, "cannot hold {total} items; the limit is {MOST_ITEMS}")),
+    }
+}
+
 pub fn resize(items: &mut Vec<Item>, count: usize) -> Result<()> {
-    if count > MOST_ITEMS {
-        return Err(error!(ResourceExhausted, "cannot hold {count} items; the limit is {MOST_ITEMS}"));
-    }
-    if count > items.capacity() {
-        ensure_room(count.max(2 * items.capacity()) * size_of::<Item>())?;
-    }
+    make_room(items.len(), count.saturating_sub(items.len()))?;
     items.resize(count, None);
     Ok(())
 }
@@ -29,7 +33,7 @@ pub fn count_in(tensor: &Tensor, what: &str) -> Result<usize> {
 /// The slices along the first axis. They share the tensor's memory.
 pub fn unstack(tensor: &Tensor) -> Result<Vec<Tensor>> {
     let (&count, shape) = tensor.shape().split_first().ok_or_else(|| invalid!("a scalar has no items"))?;
-    require!(count <= MOST_ITEMS, "cannot hold {count} items; the limit is {MOST_ITEMS}")?;
+    make_room(0, count)?;
     let (tensor, len) = (tensor.clone().into_retained()?, shape.iter().product::<usize>());
     Ok((0..count).map(|index| tensor.window(index * len, shape)).collect())
 }

@@ -68,10 +68,11 @@ impl List {
 
     /// The list in `tensor` after `change`. It is copied first only if something else holds it.
     fn edit(tensor: Tensor, change: impl FnOnce(&mut Self) -> Result<()>) -> Result<Tensor> {
-        Self::any(&tensor)?;
+        let count = Self::any(&tensor)?.items.len();
         let mut tensor = tensor.into_unique()?;
         let slot = &mut tensor.values_mut::<Object>()[0];
         if slot.get_mut::<Self>().is_none() {
+            items::make_room(0, count)?;
             *slot = slot.get::<Self>().map_or_else(Object::default, |shared| Object::new(Arc::new(shared.clone())));
         }
         change(slot.get_mut().expect("the list is ours now")).map(|()| tensor)
@@ -89,6 +90,7 @@ impl List {
 
     fn push(&mut self, item: Tensor) -> Result<()> {
         require!(self.most_items != Some(self.items.len()), "the list is full, with {} items", self.items.len())?;
+        items::make_room(self.items.len(), 1)?;
         self.items.push(self.admit(item)?);
         Ok(())
     }

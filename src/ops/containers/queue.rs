@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 
 use super::items::{self, count_in};
 use crate::error::Result;
+use crate::memory::ensure_growth;
 use crate::op::{Inference, Inputs, Kernel, Op, RunContext, Setup, kernel};
 use crate::ops::shapes::{scalar, unknown};
 use crate::resource;
@@ -75,6 +76,7 @@ impl Queue {
         if !has_room && state.records.len() >= state.wanted {
             return Err(RunContext::not_ready());
         }
+        ensure_growth(state.records.len(), records.len(), 2 * size_of::<Record>())?;
         state.records.extend(records);
         Ok(())
     }
@@ -124,6 +126,7 @@ fn enqueue_many(inputs: &mut Inputs) -> Result<()> {
     let components = inputs.iter().skip(1).map(items::unstack).collect::<Result<Vec<_>>>()?;
     let count = components[0].len();
     require!(components.iter().all(|rows| rows.len() == count), "the components have different numbers of rows")?;
+    ensure_growth(0, count, 2 * size_of::<Record>() + components.len() * size_of::<Tensor>())?;
     Queue::of(&inputs[0])?
         .put((0..count).map(|row| components.iter().map(|rows| rows[row].clone()).collect()).collect())
 }

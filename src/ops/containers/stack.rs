@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
+use super::items::make_room;
 use crate::error::Result;
 use crate::op::{Inputs, Kernel, Op, Setup, kernel};
 use crate::ops::shapes::unknown;
@@ -49,6 +50,7 @@ fn push(inputs: &mut Inputs) -> Result<Tensor> {
     let (stack, item) = (Stack::of(&inputs[0])?, inputs[1].clone().into_retained()?);
     stack.edit(item.dtype(), |items| {
         require!(stack.most_items != Some(items.len()), "the stack is full, with {} items", items.len())?;
+        make_room(items.len(), 1)?;
         items.push(item.clone());
         Ok(item)
     })

@@ -9,10 +9,11 @@ use super::items::{self, Item, count_in, row_shape};
 use super::tensor_array_gradients as gradients;
 use super::variant::sum;
 use crate::error::Result;
+use crate::memory::ensure_room;
 use crate::op::{Fact, Inference, Inputs, Kernel, Op, Setup, kernel};
 use crate::ops::shapes::{scalar, unknown};
 use crate::resource;
-use crate::tensor::{DType, Dim, Object, PartialShape, Tensor, ensure_room};
+use crate::tensor::{DType, Dim, Object, PartialShape, Tensor};
 
 pub const OPS: &[Op] = &[
     Op::new("TensorArrayV3", create_shape, create).stopping_gradients(),

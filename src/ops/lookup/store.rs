@@ -6,7 +6,8 @@ use foldhash::HashMap;
 
 use crate::compute::copy::join;
 use crate::compute::rows::{NOWHERE, indices, put, take};
-use crate::error::Result;
+use crate::error::{Result, caught};
+use crate::memory::{ensure_growth, ensure_room};
 use crate::pool;
 use crate::tensor::{DType, TString, Tensor};
 
@@ -114,23 +115,34 @@ impl Store {
         take(&self.values, rows, shape)
     }
 
-    /// Sets the value of each key, in order. Gives the rows.
+    /// Sets the value of each key, in order. Gives the rows. A failure adds no key.
     pub fn insert(&mut self, keys: &Tensor, values: &Tensor) -> Result<Vec<usize>> {
         self.reserve(self.used + keys.len() / self.keys.shape()[1])?;
         let hashable = self.hashable(keys)?;
-        let mut next_row = || {
-            self.vacant.pop().unwrap_or_else(|| {
-                self.used += 1;
-                self.used - 1
-            })
-        };
-        let rows: Vec<usize> = with_index!(hashable, mut [self], |keys, index| {
-            index.reserve(keys.len().saturating_sub(index.len()));
-            keys.iter().cloned().map(|key| *index.entry(key).or_insert_with(&mut next_row)).collect()
+        let mut added = Vec::new();
+        // Copying a string can run out of memory.
+        let inserted = caught(|| {
+            let mut new_row = |position| {
+                added.push(position);
+                self.vacant.pop().unwrap_or_else(|| {
+                    self.used += 1;
+                    self.used - 1
+                })
+            };
+            let rows: Vec<usize> = with_index!(&hashable, mut [self], |keys, index| {
+                index.try_reserve(keys.len()).map_err(|_| error!(ResourceExhausted, "out of memory for more keys"))?;
+                keys.iter().cloned().enumerate().map(|(at, key)| *index.entry(key).or_insert_with(|| new_row(at))).collect()
+            });
+            put(&mut self.keys, &rows, keys);
+            put(&mut self.values, &rows, values);
+            Ok(rows)
         });
-        put(&mut self.keys, &rows, keys);
-        put(&mut self.values, &rows, values);
-        Ok(rows)
+        if inserted.is_err() {
+            with_index!(hashable, mut [self], |keys, index| {
+                self.vacant.extend(added.into_iter().filter_map(|position| index.remove(&keys[position])));
+            });
+        }
+        inserted
     }
 
     fn reserve(&mut self, rows: usize) -> Result<()> {
@@ -142,6 +154,7 @@ impl Store {
     }
 
     pub fn remove(&mut self, keys: &Tensor) -> Result<()> {
+        ensure_growth(self.vacant.len(), keys.len(), 2 * size_of::<usize>())?;
         with_index!(self.hashable(keys)?, mut [self], |keys, index| {
             self.vacant.extend(keys.iter().filter_map(|key| index.remove(key)));
         });
@@ -150,6 +163,7 @@ impl Store {
 
     /// The keys and the values, as matrices, in an order that depends only on what was done to the store.
     pub fn entries(&self) -> Result<[Tensor; 2]> {
+        ensure_room(self.len() * size_of::<usize>())?;
         let mut rows: Vec<usize> = self.integers.values().chain(self.strings.values()).copied().collect();
         rows.sort_unstable();
         let picked = |matrix: &Tensor| take(matrix, &rows, &[rows.len(), matrix.shape()[1]]);

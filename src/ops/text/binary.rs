@@ -11,7 +11,7 @@ use super::each::{map, owned, rewrite};
 use crate::error::Result;
 use crate::op::{Inference, Kernel, Op, Setup, kernel};
 use crate::ops::shapes::{scalar, unchanged, unknown};
-use crate::proto::{self, Message, TensorProto};
+use crate::proto::{self, TensorProto};
 use crate::tensor::{DType, Dim, TString, Tensor};
 
 pub const OPS: &[Op] = &Op::using_scratch([
@@ -24,7 +24,7 @@ pub const OPS: &[Op] = &Op::using_scratch([
     Op::new("SerializeTensor", scalar, |_| {
         kernel(|inputs| {
             let encode = if inputs[0].dtype() == DType::STRING { Tensor::to_proto } else { Tensor::to_proto_content };
-            Tensor::scalar(owned(&encode(&inputs[0])?.encode_to_vec())?)
+            Tensor::scalar(owned(&proto::encode(&encode(&inputs[0])?)?)?)
         })
     }),
 ]);

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::ptr::{self, NonNull};
 
-use super::allowance;
+use crate::memory;
 
 /// The alignment of every buffer that the library allocates, as in TensorFlow.
 pub const ALIGNMENT: usize = 64;
@@ -30,7 +30,7 @@ impl Block {
     }
 
     fn fresh(bytes: usize) -> Option<Self> {
-        let start = NonNull::new(allowance::allocate(bytes))?;
+        let start = NonNull::new(memory::allocate(bytes))?;
         // SAFETY: the block is empty, but the compiler must assume that it wrote through the pointer. Reading the
         // memory then gives arbitrary numbers rather than undefined ones, without the cost of clearing it.
         unsafe { std::arch::asm!("/* {} */", in(reg) start.as_ptr(), options(nostack, preserves_flags)) };
@@ -48,7 +48,7 @@ impl Block {
 impl Drop for Block {
     fn drop(&mut self) {
         // SAFETY: the block came from `malloc` and has one owner.
-        unsafe { allowance::free(self.start.as_ptr(), self.capacity) }
+        unsafe { memory::free(self.start.as_ptr(), self.capacity) }
     }
 }
 

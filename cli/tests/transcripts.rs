@@ -12,7 +12,7 @@ use regex::Regex;
 use rexpect::session::{PtySession, spawn_command};
 use tempfile::TempDir;
 
-const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 const PROGRAM: &str = env!("CARGO_BIN_EXE_tenrill");
 
 /// A shell in a scratch folder that looks like the checkout, with the program on its path.
@@ -96,7 +96,7 @@ fn type_keys(terminal: &mut PtySession, keys: &str, answer: &str) {
 
 #[test]
 fn no_jumble_of_commands_ends_the_debugger() {
-    let (folder, commands) = (scratch(), include_str!("../fuzz/commands.txt").replace('/', ""));
+    let (folder, commands) = (scratch(), include_str!("../../fuzz/commands.txt").replace('/', ""));
     let (words, mut random) = (Vec::from_iter(commands.split_whitespace()), fastrand::Rng::with_seed(0));
     let jumble = |line: &str| {
         let mut own = Vec::from_iter(line.split(' '));

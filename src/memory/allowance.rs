@@ -1,12 +1,9 @@
-//! A cap on the memory that tensors and their strings take during one job, such as loading a stranger's model.
+//! A cap on the memory that one job takes, such as loading a stranger's model.
 
 use std::cell::Cell;
-use std::hint::black_box;
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize};
-
-use crate::error::Result;
 
 pub struct Allowance {
     left: AtomicIsize,
@@ -50,47 +47,24 @@ impl Allowance {
         // SAFETY: `cover` borrows the allowance for as long as it is current.
         action(if IN_FORCE.load(Relaxed) == 0 { None } else { unsafe { CURRENT.get().as_ref() } })
     }
-
-    fn take(&self, bytes: usize) -> bool {
-        let rest = |left: isize| left.checked_sub_unsigned(bytes).filter(|&rest| rest >= 0);
-        let is_granted = self.left.fetch_update(Relaxed, Relaxed, rest).is_ok();
-        self.was_exceeded.fetch_or(!is_granted, Relaxed);
-        is_granted
-    }
 }
 
-/// `malloc`, within the current allowance.
+/// Whether the current allowance, if there is one, has that much left.
 #[inline]
-pub(super) fn allocate(bytes: usize) -> *mut u8 {
-    let is_granted = Allowance::with_current(|allowance| allowance.is_none_or(|allowance| allowance.take(bytes)));
-    // SAFETY: `malloc` accepts any size.
-    if is_granted { unsafe { libc::malloc(bytes) }.cast() } else { ptr::null_mut() }
+pub(super) fn covers(bytes: usize) -> bool {
+    Allowance::with_current(|own| own.is_none_or(|own| own.left.load(Relaxed).saturating_sub_unsigned(bytes) >= 0))
 }
 
-/// Fails unless that much memory could be had now. It goes before large allocations that cannot report a failure.
+/// As [`covers`], and a refusal is remembered.
 #[inline]
-pub fn ensure_room(bytes: usize) -> Result<()> {
-    const LEAST_CHECKED: usize = 4 << 20;
-    if bytes < LEAST_CHECKED {
-        return Ok(());
-    }
-    // The compiler would remove an allocation that nothing uses.
-    let probe = black_box(allocate(bytes));
-    if probe.is_null() {
-        return Err(error!(ResourceExhausted, "out of memory for {bytes} bytes of working data"));
-    }
-    // SAFETY: the memory is from `allocate`.
-    unsafe { free(probe, bytes) };
-    Ok(())
+pub(super) fn admits(bytes: usize) -> bool {
+    covers(bytes) || Allowance::with_current(|own| own.inspect(|own| own.was_exceeded.store(true, Relaxed)).is_none())
 }
 
-/// # Safety
-/// The memory must come from `malloc`, and not be used again.
+/// Adds to what is left of the current allowance. An allocation that cannot fail may overdraw it.
 #[inline]
-pub(super) unsafe fn free(start: *mut u8, bytes: usize) {
-    Allowance::with_current(|allowance| allowance.map(|own| own.left.fetch_add(bytes.cast_signed(), Relaxed)));
-    // SAFETY: the caller's contract.
-    unsafe { libc::free(start.cast()) }
+pub(super) fn adjust(bytes: isize) {
+    Allowance::with_current(|allowance| allowance.map(|own| own.left.fetch_add(bytes, Relaxed)));
 }
 
 #[cfg(test)]
@@ -107,6 +81,12 @@ mod tests {
         let [first, second] = allowance.cover(|| [blank(), blank()]);
         assert!(first.is_ok() && allowance.was_exceeded() && blank().is_ok());
         assert_eq!(second.unwrap_err().code(), Code::ResourceExhausted);
+    }
+
+    #[test]
+    fn collections_count() {
+        let held = |count| (Vec::<u64>::with_capacity(count), Tensor::blank(DType::U8, &[100]).is_ok());
+        assert_eq!([1000, 2000].map(|count| Allowance::new(10_000).cover(|| held(count)).1), [true, false]);
     }
 
     #[test]

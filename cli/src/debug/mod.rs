@@ -1,8 +1,8 @@
 //! `tenrill debug`: a debugger with the commands of TensorFlow 1's `tfdbg`.
 
-mod commands;
+pub mod commands;
 mod completion;
-mod debugger;
+pub mod debugger;
 mod dumped;
 mod expression;
 mod live;
@@ -12,7 +12,7 @@ mod record;
 mod slice;
 mod source;
 mod tensors;
-mod words;
+pub mod words;
 
 use std::io::{self, BufRead, IsTerminal};
 use std::path::PathBuf;

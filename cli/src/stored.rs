@@ -94,9 +94,8 @@ fn decode(bytes: Bytes) -> Result<(Kind, MetaGraphDef)> {
     let head = encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(256)]).0;
     if head.chars().all(|letter| !letter.is_control() || letter.is_ascii_whitespace()) {
         let text = encoding_rs::UTF_8.decode(&bytes).0;
-        let graph =
-            proto::text::parse("GraphDef", &text).and_then(has_nodes).map(|def| bare(def.encode_to_vec().into()));
-        graph.or_else(|error| with_graph(proto::text::parse("MetaGraphDef", &text)).ok_or(error))
+        let graph = proto::text::parse(&text).and_then(has_nodes).map(|def| bare(def.encode_to_vec().into()));
+        graph.or_else(|error| with_graph(proto::text::parse(&text)).ok_or(error))
     } else {
         let graph = decode_graph_def(&bytes).and_then(has_nodes).map(|_| bare(bytes.clone()));
         graph.or_else(|error| with_graph(proto::decode("MetaGraphDef", bytes)).ok_or(error))

@@ -1,4 +1,4 @@
-//! The `tenrill` program.
+//! The `tenrill` program. It is a library so that the debugger can be fuzzed.
 
 #[macro_use]
 extern crate tenrill;
@@ -6,11 +6,11 @@ extern crate tenrill;
 mod batches;
 mod bench;
 mod compute;
-mod debug;
+pub mod debug;
 mod dot;
 mod graph;
 mod inline;
-mod job;
+pub mod job;
 mod model;
 mod ops;
 mod run;
@@ -41,7 +41,7 @@ enum Command {
     Debug(debug::Arguments),
 }
 
-fn main() -> ExitCode {
+pub fn main() -> ExitCode {
     std::panic::set_hook(Box::new(|panic| {
         terminal::complain(format_args!("a bug in Tenrill stopped this command: {panic}"));
         process::exit(1);
