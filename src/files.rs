@@ -3,7 +3,11 @@
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Component, Path, PathBuf};
+use std::process;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
+
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::error::{Error, Result};
 
@@ -71,7 +75,7 @@ impl NewFile {
     /// Makes the folders that `path` needs.
     pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Self> {
         static COUNT: AtomicU64 = AtomicU64::new(0);
-        let suffix = format!(".tmp{}-{}", std::process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
+        let suffix = format!(".tmp{}-{}", process::id(), COUNT.fetch_add(1, Ordering::Relaxed));
         let new = Self { path: path.to_owned(), temporary: with_suffix(path, &suffix) };
         let write = || {
             path.parent().map_or(Ok(()), fs::create_dir_all)?;
@@ -107,6 +111,23 @@ impl Drop for NewFile {
     fn drop(&mut self) {
         // After a commit there is nothing to remove.
         _ = fs::remove_file(&self.temporary);
+    }
+}
+
+/// Lets one thread at a time change some files. A forked child has a lock of its own, as the holder of its parent's is
+/// not there to release it.
+#[derive(Default)]
+pub struct Turns(OnceLock<Box<(u32, Mutex<()>, Turns)>>);
+
+impl Turns {
+    pub const fn new() -> Self {
+        Self(OnceLock::new())
+    }
+
+    pub fn take(&self) -> MutexGuard<'_, ()> {
+        let (owner, lock, of_children) =
+            &**self.0.get_or_init(|| Box::new((process::id(), Mutex::new(()), Self::new())));
+        if *owner == process::id() { lock.lock() } else { of_children.take() }
     }
 }
 

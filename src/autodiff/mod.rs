@@ -21,6 +21,7 @@ use self::scopes::{OUTERMOST, Scopes};
 use self::walk::{Gradients, Walk};
 use crate::error::Result;
 use crate::graph::{Graph, Port, Writer, check_node_name};
+use crate::memory::with_stack;
 use crate::op::Fact;
 use crate::op::symbolic::{Builder, Part, Parts, Symbol};
 use crate::tensor::DType;
@@ -78,7 +79,7 @@ pub fn differentiate(graph: &mut Graph, scope: &str, seeds: &[Seed], sources: &[
         let start = given.map_or_else(|| ones_like(&mut walk.scopes, seed.into()), |given| Ok(given.into()))?;
         gradients.entry(seed).or_default().push(Part::Dense(start));
     }
-    stacker::maybe_grow(STACK_BYTES / 2, STACK_BYTES, || walk.reverse(&region, &active, &mut gradients))?;
+    with_stack(STACK_BYTES / 2, STACK_BYTES, || walk.reverse(&region, &active, &mut gradients))?;
     for function in walk.scopes.into_functions() {
         Arc::make_mut(&mut graph.library).add(function, graph.registry)?;
     }

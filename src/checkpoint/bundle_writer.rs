@@ -5,13 +5,12 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use parking_lot::Mutex;
 use prost::encoding::encode_varint;
 
 use super::bundle::{Bundle, decode_entry, index_path, lengths_crc, shard_path};
 use super::{Slice, masked, table};
 use crate::error::Result;
-use crate::files::{NewFile, at, with_suffix};
+use crate::files::{NewFile, Turns, at, with_suffix};
 use crate::proto::{BundleEntryProto, BundleHeaderProto, Message, VersionDef};
 use crate::tensor::{DType, Dims, PartialShape, TString, Tensor};
 
@@ -57,8 +56,8 @@ impl Index {
     /// A shard's name holds the number of shards. Where that stays the same, the new files would overwrite the old; so
     /// an index that claims one shard more, and has links of its own, takes over first.
     fn install(&self, shards: &[&Path], prefix: &Path) -> Result<()> {
-        static TURN: Mutex<()> = Mutex::new(());
-        let (_turn, count) = (TURN.lock(), shards.len() as i32);
+        static TURNS: Turns = Turns::new();
+        let (_turn, count) = (TURNS.take(), shards.len() as i32);
         let (index, mut outdated) = (self.write(prefix, count)?, Bundle::open(prefix).map_or(0, |old| old.shards));
         if outdated == count {
             outdated += 1;

@@ -12,6 +12,7 @@ pub use self::trace::{CPU, CPU_FOR_C, Trace, TracedStep};
 use crate::compute::elementwise::Program;
 use crate::error::{Code, Error, Result};
 use crate::graph::at_node;
+use crate::memory::with_stack;
 use crate::op::{Inputs, Operand, RunContext};
 use crate::plan::{Action, Loop, Plan, Sequence, Step, selected_block};
 use crate::tensor::{Recycler, Tensor};
@@ -290,8 +291,7 @@ impl Executor<'_> {
     fn nested(&mut self, run: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         const SHALLOW: usize = 8;
         self.depth += 1;
-        let result =
-            if self.depth <= SHALLOW { run(self) } else { stacker::maybe_grow(192 << 10, 2 << 20, || run(self)) };
+        let result = if self.depth <= SHALLOW { run(self) } else { with_stack(192 << 10, 2 << 20, || run(self)) };
         self.depth -= 1;
         result
     }

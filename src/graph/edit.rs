@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Graph, NodeId, Port};
-use crate::error::Result;
+use crate::error::{Result, caught};
 use crate::op::{Attrs, Fact, OpType};
 
 /// A node as it was before it grew.
@@ -20,7 +20,7 @@ impl Graph {
     pub fn transaction<R>(&mut self, change: impl FnOnce(&mut Self) -> Result<R>) -> Result<R> {
         let (count, library, versions) = (self.nodes.len(), self.library.clone(), self.versions.clone());
         let (earlier, surplus) = (self.originals.replace(Vec::new()), self.surplus);
-        let result = change(self);
+        let result = caught(|| change(self));
         let originals = std::mem::replace(&mut self.originals, earlier).unwrap_or_default();
         if result.is_ok() {
             if let Some(outer) = &mut self.originals {

@@ -10,7 +10,7 @@ use std::hint::black_box;
 use std::ptr;
 
 pub use self::allowance::Allowance;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, caught};
 
 /// The reserve covers less than this.
 const LEAST_CHECKED: usize = reserve::BYTES / 2;
@@ -75,4 +75,17 @@ pub fn ensure_growth(count: usize, added: usize, bytes_each: usize) -> Result<()
     let total = count.saturating_add(added);
     let bytes = if count / PERIOD == total / PERIOD { 0 } else { total.saturating_mul(bytes_each) };
     if reserve::is_held() { ensure_room(bytes) } else { Err(exhausted(reserve::BYTES)) }
+}
+
+/// Runs `job` with at least `least` bytes of stack: on a new one of `bytes` if the thread has less left.
+#[inline]
+pub fn with_stack<R>(least: usize, bytes: usize, job: impl FnOnce() -> Result<R>) -> Result<R> {
+    let mut has_begun = false;
+    let begin = || {
+        has_begun = true;
+        job()
+    };
+    // `stacker` panics if it cannot map a stack.
+    caught(|| stacker::maybe_grow(least, bytes, begin))
+        .map_err(|error| if has_begun { error } else { exhausted(bytes) })
 }

@@ -24,7 +24,7 @@ use self::ir::Program;
 pub use self::steps::{Action, Cut, Loop, Plan, Sequence, Step, Tiling, selected_block};
 use crate::error::Result;
 use crate::graph::{Graph, NodeId, Port};
-use crate::memory::ensure_growth;
+use crate::memory::{ensure_growth, with_stack};
 use crate::op::{Fact, Registry};
 use crate::resource::Resources;
 
@@ -56,7 +56,7 @@ pub fn compile(
 ) -> Result<Plan> {
     // The passes recurse as deeply as calls nest, and the caller's thread may have a small stack.
     const STACK_BYTES: usize = 4 << 20;
-    stacker::maybe_grow(STACK_BYTES, STACK_BYTES, || {
+    with_stack(STACK_BYTES, STACK_BYTES, || {
         let mut program = lower::lower(graph, request, feeds, rewrites == Rewrites::Watched)?;
         prune::prune(&mut program);
         simplify::simplify(&mut program, resources, &freeze::Frozen::default());

@@ -7,14 +7,13 @@ use std::fs;
 use std::path::Path;
 
 use foldhash::HashSet;
-use parking_lot::Mutex;
 
 use super::export::{Contents, encode};
 use super::saver::{Saver, State, Workbench};
 use super::{GRAPH_FILE, VARIABLES, assets};
 use crate::checkpoint;
 use crate::error::Result;
-use crate::files::{self, NewFile, with_suffix};
+use crate::files::{self, NewFile, Turns, with_suffix};
 use crate::graph::{NodeId, Port};
 use crate::session::Session;
 use crate::training::Purpose;
@@ -23,7 +22,7 @@ const STAGED: &str = ".staged";
 
 pub fn save(session: &Session, folder: &Path, contents: &Contents) -> Result<()> {
     // Two saves to one folder would take each other's files.
-    static TURN: Mutex<()> = Mutex::new(());
+    static TURNS: Turns = Turns::new();
     require!(!folder.as_os_str().is_empty(), "the folder's name is empty")?;
     require!(!contents.signatures.is_empty(), "a SavedModel needs a signature")?;
     let mut keys = HashSet::default();
@@ -32,7 +31,7 @@ pub fn save(session: &Session, folder: &Path, contents: &Contents) -> Result<()>
         .iter()
         .try_for_each(|each| require!(keys.insert(&*each.key), "two signatures are named '{}'", each.key))?;
 
-    let (_turn, bench) = (TURN.lock(), Workbench::new(session)?);
+    let (_turn, bench) = (TURNS.take(), Workbench::new(session)?);
     let ancestors = |roots: &mut dyn Iterator<Item = Port>| bench.graph.read().ancestors(roots, |_| false);
     let kept = ancestors(&mut contents.roots());
     let served =

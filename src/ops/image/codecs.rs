@@ -3,11 +3,13 @@
 use std::fmt::Display;
 use std::io::Cursor;
 
+use memchr::memmem;
 use zune_core::bytestream::ZCursor;
 use zune_core::colorspace::ColorSpace;
 use zune_core::options::{DecoderOptions, JpegScale};
 use zune_jpeg::JpegDecoder;
 
+use crate::compute::rows::scratch;
 use crate::error::{Error, Result};
 use crate::tensor::{DType, Tensor, element_count};
 
@@ -32,7 +34,7 @@ fn with_channels<T: crate::tensor::Element + Copy>(
     image: Tensor,
     channels: usize,
     opaque: T,
-    luma: fn([T; 3]) -> T,
+    luma: impl Fn([T; 3]) -> T,
 ) -> Result<Tensor> {
     let [height, width, own] = image.dims("the image")?;
     if channels == 0 || channels == own {
@@ -56,6 +58,24 @@ fn weighted([red, green, blue]: [u32; 3]) -> u32 {
     9797 * red + 19234 * green + 3737 * blue
 }
 
+fn luma_of_bytes(color: [u8; 3]) -> u8 {
+    (weighted(color.map(u32::from)) >> 15) as u8
+}
+
+/// As libpng does, weighs the channels as light, which samples up to `full` encode with the power `gamma`.
+fn luma_with_gamma(gamma: f64, full: u16) -> impl Fn([u16; 3]) -> u16 {
+    let table = |power: f64| {
+        Vec::from_iter(
+            (0..=full).map(|level| ((f64::from(level) / f64::from(full)).powf(power) * f64::from(full)).round() as u16),
+        )
+    };
+    let (to_light, from_light) = (table(gamma.recip()), table(gamma));
+    move |color| match color {
+        [red, green, blue] if red == green && green == blue => red,
+        _ => from_light[(weighted(color.map(|level| to_light[usize::from(level)].into())) as usize + (1 << 14)) >> 15],
+    }
+}
+
 /// The samples are uint16 if `is_wide`, and otherwise uint8.
 pub fn png(bytes: &[u8], channels: usize, is_wide: bool) -> Result<Tensor> {
     let mut decoder = png::Decoder::new_with_limits(Cursor::new(bytes), png::Limits { bytes: 2 * MOST_SAMPLES });
@@ -68,12 +88,22 @@ pub fn png(bytes: &[u8], channels: usize, is_wide: bool) -> Result<Tensor> {
     let (shape, has_words) = ([height as usize, width as usize, color.samples()], depth == png::BitDepth::Sixteen);
     let mut image = canvas(if has_words { DType::U16 } else { DType::U8 }, &shape)?;
     reader.next_frame(image.bytes_mut()).map_err(corrupt)?;
+    let gamma = reader.info().gamma().map(|gamma| f64::from(gamma.into_value()));
+    let gamma = gamma.filter(|&gamma| channels == 1 && gamma > 0.0 && !(0.95..=1.05).contains(&gamma));
     let image = if has_words {
         image.values_mut::<u16>().iter_mut().for_each(|word| *word = u16::from_be(*word));
-        with_channels(image, channels, u16::MAX, |color| ((weighted(color.map(u32::from)) + (1 << 14)) >> 15) as u16)?
+        match gamma.map(|gamma| luma_with_gamma(gamma, u16::MAX)) {
+            Some(luma) => with_channels(image, channels, u16::MAX, luma),
+            None => with_channels(image, channels, u16::MAX, |color| {
+                ((weighted(color.map(u32::from)) + (1 << 14)) >> 15) as u16
+            }),
+        }
     } else {
-        with_channels(image, channels, u8::MAX, |color| (weighted(color.map(u32::from)) >> 15) as u8)?
-    };
+        match gamma.map(|gamma| luma_with_gamma(gamma, u8::MAX.into())) {
+            Some(luma) => with_channels(image, channels, u8::MAX, |color| luma(color.map(u16::from)) as u8),
+            None => with_channels(image, channels, u8::MAX, luma_of_bytes),
+        }
+    }?;
     match (has_words, is_wide) {
         (true, false) => Tensor::collect(image.shape(), image.values::<u16>().iter().map(|word| (word >> 8) as u8)),
         (false, true) => Tensor::collect(image.shape(), image.bytes().iter().map(|&byte| u16::from(byte) * 0x101)),
@@ -81,14 +111,26 @@ pub fn png(bytes: &[u8], channels: usize, is_wide: bool) -> Result<Tensor> {
     }
 }
 
-/// The height, width and components that the headers state. Unlike a decoder, this builds no tables.
-pub fn jpeg_shape(bytes: &[u8]) -> Result<[usize; 3]> {
+pub struct JpegHeader<'a> {
+    /// The height, width and components.
+    pub shape: [usize; 3],
+    /// Adobe's programs store inks inverted.
+    is_adobes: bool,
+    /// The rest of the file.
+    scans: &'a [u8],
+}
+
+/// Unlike a decoder, this builds no tables.
+pub fn jpeg_header(bytes: &[u8]) -> Result<JpegHeader<'_>> {
     const START_OF_SCAN: u8 = 0xda;
-    let (mut rest, mut shape) = (bytes.strip_prefix(&[0xff, 0xd8]).ok_or_else(|| corrupt("it is no JPEG"))?, None);
+    let mut rest = bytes.strip_prefix(&[0xff, 0xd8]).ok_or_else(|| corrupt("it is no JPEG"))?;
+    let (mut shape, mut is_adobes) = (None, false);
     let word = |high: u8, low: u8| usize::from(u16::from_be_bytes([high, low]));
     loop {
         rest = match *rest {
-            [0xff, START_OF_SCAN, ..] => return shape.ok_or_else(|| corrupt("it has no frame")),
+            [0xff, START_OF_SCAN, ref scans @ ..] => {
+                return Ok(JpegHeader { shape: shape.ok_or_else(|| corrupt("it has no frame"))?, is_adobes, scans });
+            }
             // The markers that have a length. Of those from 0xc0 to 0xcf, all but three start a frame.
             [0xff, marker @ (0xc0..=0xcf | 0xdb..=0xfe), high, low, ref body @ ..] => {
                 if let (0xc0..=0xc3 | 0xc5..=0xc7 | 0xc9..=0xcb | 0xcd..=0xcf, &[_, a, b, c, d, components, ..]) =
@@ -100,6 +142,7 @@ pub fn jpeg_shape(bytes: &[u8]) -> Result<[usize; 3]> {
                         "a JPEG must have one frame, with pixels"
                     )?;
                 }
+                is_adobes |= marker == 0xee && body.starts_with(b"Adobe");
                 body.get(word(high, low).saturating_sub(2)..).unwrap_or_default()
             }
             [_, ref after @ ..] => after,
@@ -109,47 +152,74 @@ pub fn jpeg_shape(bytes: &[u8]) -> Result<[usize; 3]> {
 }
 
 pub fn jpeg(bytes: &[u8], channels: usize, scale: Option<JpegScale>, recovers: bool) -> Result<Tensor> {
+    const END_OF_IMAGE: [u8; 2] = [0xff, 0xd9];
     require!(channels != 4, "a JPEG has 1 or 3 channels, not 4")?;
-    let [.., own] = jpeg_shape(bytes)?;
-    let is_grey = own == 1 || (channels == 1 && own == 3);
+    let JpegHeader { shape: [.., own], is_adobes, scans } = jpeg_header(bytes)?;
+    // As in libjpeg, damage within a whole file is passed over.
+    if !recovers && memmem::rfind(scans, &END_OF_IMAGE).is_none() {
+        return Err(corrupt("it is cut short"));
+    }
     let options = DecoderOptions::default()
         .set_max_width(u16::MAX.into())
         .set_max_height(u16::MAX.into())
-        .jpeg_set_out_colorspace(if is_grey { ColorSpace::Luma } else { ColorSpace::RGB })
         .jpeg_set_scale(scale)
-        .set_strict_mode(!recovers);
+        .set_strict_mode(false);
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), options);
     decoder.decode_headers().map_err(corrupt)?;
+    let space = match decoder.input_colorspace() {
+        _ if own == 1 => ColorSpace::Luma,
+        Some(ColorSpace::YCbCr) if channels == 1 => ColorSpace::Luma,
+        Some(ColorSpace::CMYK) if !is_adobes => ColorSpace::CMYK,
+        _ => ColorSpace::RGB,
+    };
+    decoder.set_options(options.jpeg_set_out_colorspace(space));
     let (width, height) = decoder.output_dimensions().ok_or_else(|| corrupt("it has no frame"))?;
-    let mut image = canvas(DType::U8, &[height, width, if is_grey { 1 } else { 3 }])?;
+    let mut image = canvas(DType::U8, &[height, width, space.num_components()])?;
     decoder.decode_into(image.bytes_mut()).map_err(corrupt)?;
-    with_channels(image, channels, u8::MAX, |color| (weighted(color.map(u32::from)) >> 15) as u8)
+    if space == ColorSpace::CMYK {
+        let light =
+            |&[c, m, y, black]: &[u8; 4]| [c, m, y].map(|ink| (u16::from(!ink) * u16::from(!black) / 255) as u8);
+        image = Tensor::collect(&[height, width, 3], image.bytes().as_chunks().0.iter().flat_map(light))?;
+    }
+    with_channels(image, channels, u8::MAX, luma_of_bytes)
+}
+
+/// The number of frames, up to `most`, and their largest height and width, which TensorFlow takes for the screen's.
+fn gif_sizes(bytes: &[u8], most: usize) -> Result<[usize; 3]> {
+    let mut options = gif::DecodeOptions::new();
+    options.skip_frame_decoding(true);
+    let (mut decoder, [mut count, mut height, mut width]) = (options.read_info(bytes).map_err(corrupt)?, [0; 3]);
+    // What follows the last frame is often missing or malformed.
+    while count < most
+        && let Ok(Some(frame)) = decoder.next_frame_info()
+    {
+        [count, height, width] = [count + 1, height.max(frame.height.into()), width.max(frame.width.into())];
+    }
+    require!(count > 0, "the GIF has no frames").map(|()| [count, height, width])
 }
 
 /// Up to `most` frames in colour, each drawn over the one before.
 pub fn gif(bytes: &[u8], most: usize) -> Result<Tensor> {
+    let [count, height, width] = gif_sizes(bytes, most)?;
+    let (mut frames, mut indices) = (canvas(DType::U8, &[count, height, width, 3])?, scratch(height * width, 0u8)?);
     let mut decoder = gif::DecodeOptions::new().read_info(bytes).map_err(corrupt)?;
-    let (height, width) = (usize::from(decoder.height()), usize::from(decoder.width()));
-    let (common, mut screen) =
-        (decoder.global_palette().unwrap_or_default().to_vec(), canvas(DType::U8, &[height, width, 3])?);
-    let mut frames = Vec::new();
-    while frames.len() / screen.len() < most
-        && let Some(frame) = decoder.read_next_frame().map_err(corrupt)?
-    {
-        require!(frames.len() + screen.len() <= MOST_SAMPLES, "an animation may have at most {MOST_SAMPLES} samples")?;
-        let palette = frame.palette.as_deref().unwrap_or(&common).as_chunks::<3>().0;
-        let rows = screen.bytes_mut().as_chunks_mut::<3>().0.chunks_exact_mut(width).skip(frame.top.into());
-        for (row, indices) in rows.zip(frame.buffer.chunks_exact(usize::from(frame.width).max(1))) {
+    let pixels = frames.bytes_mut().as_chunks_mut::<3>().0;
+    for start in (0..pixels.len()).step_by(height * width) {
+        pixels.copy_within(start.saturating_sub(height * width)..start, start);
+        let frame = decoder.next_frame_info().map_err(corrupt)?.ok_or_else(|| corrupt("a frame is missing"))?.clone();
+        let indices = &mut indices[..decoder.buffer_size()];
+        decoder.read_into_buffer(indices).map_err(corrupt)?;
+        let palette = frame.palette.as_deref().or(decoder.global_palette()).unwrap_or_default().as_chunks::<3>().0;
+        let rows = pixels[start..][..height * width].chunks_exact_mut(width).skip(frame.top.into());
+        for (row, indices) in rows.zip(indices.chunks_exact(usize::from(frame.width).max(1))) {
             for (pixel, &index) in
                 row.iter_mut().skip(frame.left.into()).zip(indices).filter(|pair| Some(*pair.1) != frame.transparent)
             {
                 *pixel = *palette.get(usize::from(index)).ok_or_else(|| corrupt("a colour is not in its palette"))?;
             }
         }
-        frames.extend_from_slice(screen.bytes());
     }
-    require!(!frames.is_empty(), "the GIF has no frames")?;
-    Tensor::vector(&frames)?.reshaped(&[frames.len() / screen.len(), height, width, 3])
+    Ok(frames)
 }
 
 /// An uncompressed bitmap of 8, 24 or 32 bits a pixel.

@@ -93,6 +93,9 @@ fn decode(setup: &Setup) -> Result<Kernel> {
                 require!(expands || frames.shape()[0] == 1, "{op} cannot give the frames {frames:?}; use DecodeGif")?;
                 if expands { frames } else { frames.window(0, &frames.shape()[1..]) }
             }
+            [b'R', b'I', b'F', b'F', ..] if is_general && bytes.get(8..12) == Some(b"WEBP") => {
+                return Err(error!(Unimplemented, "Tenrill does not decode WebP; convert the image to PNG or JPEG"));
+            }
             _ => return Err(invalid!("the contents are in no format that {op} reads")),
         };
         match inputs.get(1) {
@@ -106,7 +109,7 @@ fn decode(setup: &Setup) -> Result<Kernel> {
 fn jpeg_shape(setup: &Setup) -> Result<Kernel> {
     let dtype = setup.output_dtypes[0];
     kernel(move |inputs| {
-        let sizes = codecs::jpeg_shape(inputs[0].to_scalar::<TString>("the contents")?)?;
+        let sizes = codecs::jpeg_header(inputs[0].to_scalar::<TString>("the contents")?)?.shape;
         Tensor::from_integers(dtype, &[3], sizes.map(|size| size as i64))
     })
 }

@@ -2,9 +2,10 @@
 //!
 //! faer's QR algorithm pays for a call at each rotation, so real matrices too small for its other method are done here.
 
-use faer::{MatMut, MatRef, Side};
+use faer::{Mat, MatMut, MatRef, Side};
 
 use super::batch::Scalar;
+use super::normalized::Normalized;
 use crate::compute::number::Real;
 use crate::compute::reduce::keep_loop_as_written;
 use crate::tensor::DType;
@@ -24,24 +25,23 @@ const DOUBLES: usize = 8;
 
 /// Writes the eigenvalues as a row, least first, of the self-adjoint matrix that has this lower triangle. `None` if
 /// they do not converge.
-pub fn self_adjoint_eigen<T: Scalar>(
-    matrix: MatRef<T>,
-    mut values: MatMut<T>,
-    vectors: Option<MatMut<T>>,
-) -> Option<()> {
+pub fn self_adjoint_eigen<T: Scalar>(matrix: MatRef<T>, values: MatMut<T>, vectors: Option<MatMut<T>>) -> Option<()> {
     let side = matrix.nrows();
     if !T::DTYPE.is_complex() && side <= LONGEST_SIDES[usize::from(vectors.is_none())] {
         // Turning vectors of several chunks is most of the work, so they are no more precise than they are wanted.
         let is_narrow = T::DTYPE == DType::F32 && side > DOUBLES;
         let find = if is_narrow { of_small::<T, f32, 16> } else { of_small::<T, f64, DOUBLES> };
-        find(matrix, values, vectors)?;
-    } else if let Some(mut vectors) = vectors {
-        let factors = matrix.self_adjoint_eigen(Side::Lower).ok()?;
-        values.row_mut(0).copy_from(factors.S().column_vector().transpose());
+        return find(matrix, values, vectors);
+    }
+    let mut lower = Mat::zeros(side, side);
+    lower.copy_from_triangular_lower(matrix);
+    let unit = Normalized::new(lower)?;
+    if let Some(mut vectors) = vectors {
+        let factors = unit.matrix.self_adjoint_eigen(Side::Lower).ok()?;
+        unit.restore(factors.S().column_vector().iter().copied(), values);
         vectors.copy_from(factors.U());
     } else {
-        let found = matrix.self_adjoint_eigenvalues(Side::Lower).ok()?;
-        found.iter().enumerate().for_each(|(place, value)| values[(0, place)] = T::from_real_impl(value));
+        unit.restore(unit.matrix.self_adjoint_eigenvalues(Side::Lower).ok()?.iter().map(T::from_real_impl), values);
     }
     Some(())
 }

@@ -6,6 +6,7 @@ mod decompose_gradients;
 mod eigen;
 mod elimination;
 mod matrices;
+mod normalized;
 mod singular;
 mod solve;
 mod solve_gradients;

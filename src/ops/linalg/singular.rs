@@ -1,11 +1,17 @@
 //! Singular values. Small real matrices get Jacobi's rotations, as faer's set-up would take longer.
 
-use faer::{MatMut, MatRef};
+use faer::diag::Diag;
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::svd::{ComputeSvdVectors, SvdParams, svd, svd_scratch};
+use faer::{Auto, Mat, MatMut, MatRef, Par, Spec};
 
 use super::batch::Scalar;
+use super::normalized::Normalized;
 
 /// The longest side of a small matrix.
 const SMALL: usize = 8;
+/// The shortest side that faer's divide-and-conquer method is tried on.
+const LEAST_DIVIDED: usize = 128;
 
 type Column = [f64; SMALL];
 
@@ -101,14 +107,50 @@ pub fn singular<T: Scalar>(matrix: MatRef<T>, mut values: MatMut<T>, vectors: Op
                 (0..count).for_each(|row| v[(row, place)] = T::of(rotated.basis[column][row]));
             }
         }
-    } else if let Some([mut u, mut v]) = vectors {
-        let factors = if is_thin { matrix.thin_svd() } else { matrix.svd() }.ok()?;
-        values.row_mut(0).copy_from(factors.S().column_vector().transpose());
-        u.copy_from(factors.U());
-        v.copy_from(factors.V());
-    } else {
-        let found = matrix.singular_values().ok()?;
-        found.iter().enumerate().for_each(|(place, value)| values[(0, place)] = T::from_real_impl(value));
+        return Some(());
     }
+    let (unit, mut found) = (Normalized::new(matrix.to_owned())?, Diag::zeros(count));
+    let (matrix, mut vectors) = (unit.matrix.as_ref(), vectors);
+    // Dividing is much faster with vectors, but where many values are equal it can lose most of their digits.
+    let is_done = vectors.as_mut().filter(|_| count >= LEAST_DIVIDED).is_some_and(|[u, v]| {
+        factor(matrix, &mut found, Some([u.as_mut(), v.as_mut()]), LEAST_DIVIDED).is_some()
+            && is_factoring(matrix, &found, [u, v].map(|side| side.as_ref().subcols(0, count)))
+    });
+    if !is_done {
+        factor(matrix, &mut found, vectors, usize::MAX)?;
+    }
+    unit.restore(found.column_vector().iter().copied(), values);
     Some(())
+}
+
+/// By the QR algorithm, after dividing the matrix into parts with sides below `least_divided`.
+fn factor<T: Scalar>(
+    matrix: MatRef<T>,
+    values: &mut Diag<T>,
+    vectors: Option<[MatMut<T>; 2]>,
+    least_divided: usize,
+) -> Option<()> {
+    let params = Spec::new(SvdParams { recursion_threshold: least_divided, ..Auto::<T>::auto() });
+    let [u, v] = vectors.map_or([None, None], |sides| sides.map(Some));
+    let [left, right] = [&u, &v].map(|side| match side {
+        None => ComputeSvdVectors::No,
+        Some(side) if side.ncols() == values.dim() => ComputeSvdVectors::Thin,
+        Some(_) => ComputeSvdVectors::Full,
+    });
+    let mut scratch = MemBuffer::try_new(svd_scratch(matrix.nrows(), matrix.ncols(), left, right, Par::Seq, params))
+        .unwrap_or_else(|_| error!(ResourceExhausted, "out of memory for a factoring").raise());
+    svd(matrix, values.as_mut(), u, v, Par::Seq, MemStack::new(&mut scratch), params).ok()
+}
+
+/// Whether `matrix v = u values`, and the vectors are orthonormal, when tried on one mixture of them all.
+fn is_factoring<T: Scalar>(matrix: MatRef<T>, values: &Diag<T>, [u, v]: [MatRef<T>; 2]) -> bool {
+    let count = values.dim();
+    let column = |element: &dyn Fn(usize) -> T| Mat::from_fn(count, 1, |row, _| element(row));
+    let mixture = column(&|row| T::of((row as f64 + 1.0).sin()));
+    let stretched = column(&|row| mixture[(row, 0)] * values[row]);
+    let is_small = |error: Mat<T>, scale: f64| {
+        error.col(0).iter().all(|element| element.size() <= count as f64 * T::EPSILON * scale)
+    };
+    is_small(matrix * (v * &mixture) - u * stretched, values[0].size())
+        && [u, v].into_iter().all(|side| is_small(side.adjoint() * (side * &mixture) - &mixture, 1.0))
 }

@@ -27,14 +27,21 @@ impl Charset {
         let wide = |unit, is_big_endian| Self::Wide { unit, is_big_endian };
         Ok(match plain.as_str() {
             "utf8" => Self::Utf8,
-            "utf16" => wide(2, None),
+            "utf16" | "ucs2" | "iso10646ucs2" | "unicode" | "csunicode" => wide(2, None),
             "utf16be" => wide(2, Some(true)),
             "utf16le" => wide(2, Some(false)),
-            "utf32" => wide(4, None),
+            "utf32" | "ucs4" | "iso10646ucs4" => wide(4, None),
             "utf32be" => wide(4, Some(true)),
             "utf32le" => wide(4, Some(false)),
-            "ascii" | "usascii" => Self::Bytes { last: 0x7f },
-            "latin1" | "iso88591" => Self::Bytes { last: 0xff },
+            // On the web, whose names the decoder has, these would all be Windows-1252.
+            "ascii" | "usascii" | "ansix341968" => Self::Bytes { last: 0x7f },
+            "latin1" | "l1" | "iso88591" | "iso885911987" | "isoir100" | "cp819" | "ibm819" | "csisolatin1" => {
+                Self::Bytes { last: 0xff }
+            }
+            "cp932" => Self::Legacy(encoding_rs::SHIFT_JIS),
+            "cp936" => Self::Legacy(encoding_rs::GBK),
+            "cp949" => Self::Legacy(encoding_rs::EUC_KR),
+            "cp950" => Self::Legacy(encoding_rs::BIG5),
             _ => {
                 let known =
                     [name, &plain].into_iter().find_map(|label| Encoding::for_label_no_replacement(label.as_bytes()));

@@ -37,6 +37,17 @@ fn is_repetition(rest: &str) -> bool {
     !least.is_empty() && least.bytes().chain(most.bytes()).all(|byte| byte.is_ascii_digit())
 }
 
+fn translate_property(name: &str, is_negated: bool, out: &mut String) {
+    let (name, is_negated) = name.strip_prefix('^').map_or((name, is_negated), |name| (name, !is_negated));
+    out.push_str(if is_negated { "[^" } else { "[" });
+    match name {
+        // RE2 leaves out the unassigned characters. Surrogates are in no valid text.
+        "C" => out.push_str(r"\p{Cc}\p{Cf}\p{Co}]"),
+        "Cs" => out.push_str(r"\P{Any}]"),
+        _ => _ = write!(out, r"\p{{{name}}}]"),
+    }
+}
+
 /// Translates the escape that `rest` is the remainder of. Gives what follows it, and whether it was a class.
 fn translate_escape<'a>(rest: &'a str, out: &mut String) -> (&'a str, bool) {
     let mut letters = rest.chars();
@@ -47,6 +58,7 @@ fn translate_escape<'a>(rest: &'a str, out: &mut String) -> (&'a str, bool) {
         Some('w') => "0-9A-Za-z_",
         _ => "",
     };
+    let braced = after.strip_prefix('{').and_then(|inside| inside.split_once('}'));
     match letter {
         Some(letter) if !class.is_empty() => {
             _ = write!(out, "[{}{class}]", if letter.is_uppercase() { "^" } else { "" })
@@ -58,13 +70,15 @@ fn translate_escape<'a>(rest: &'a str, out: &mut String) -> (&'a str, bool) {
             quoted.chars().for_each(|literal| push_literal(out, literal));
             return (after, false);
         }
-        Some(letter @ ('p' | 'P' | 'x')) if after.starts_with('{') && after.contains('}') => {
-            let (name, after) = after[1..].split_once('}').unwrap_or_default();
-            match name.strip_prefix('^') {
-                Some(name) => _ = write!(out, r"[^\{letter}{{{name}}}]"),
-                None => _ = write!(out, r"\{letter}{{{name}}}"),
-            }
-            return (after, letter != 'x');
+        Some('x') if braced.is_some() => {
+            let (digits, after) = braced.unwrap_or_default();
+            _ = write!(out, r"\x{{{digits}}}");
+            return (after, false);
+        }
+        Some(letter @ ('p' | 'P')) => {
+            let (name, after) = braced.or(after.split_at_checked(1)).unwrap_or(("", after));
+            translate_property(name, letter == 'P', out);
+            return (after, true);
         }
         // A lone digit would be a backreference.
         Some('1'..='9') if !after.starts_with(|digit: char| digit.is_digit(8)) => out.push_str(r"\8"),
@@ -124,10 +138,14 @@ fn translate(pattern: &str) -> String {
 }
 
 fn compile(pattern: &[u8], is_whole: bool) -> Result<Arc<Regex>> {
+    /// Enough for what fits RE2's limit, such as `\pL{1,400}`.
+    const MOST_COMPILED_BYTES: usize = 32 << 20;
     let refuse =
         |reason: &dyn std::fmt::Display| invalid!("the pattern '{}' is invalid: {reason}", pattern.escape_ascii());
-    let build =
-        |source: &str| RegexBuilder::new(source).octal(true).build().map(Arc::new).map_err(|error| refuse(&error));
+    let build = |source: &str| {
+        let built = RegexBuilder::new(source).octal(true).size_limit(MOST_COMPILED_BYTES).build();
+        built.map(Arc::new).map_err(|error| refuse(&error))
+    };
     let source = translate(str::from_utf8(pattern).map_err(|error| refuse(&error))?);
     // The pattern must be valid alone: `a)(b` would be so between brackets.
     let regex = build(&source)?;

@@ -142,7 +142,8 @@ TEST(a_list_that_a_loop_fills) {
   TF_Graph *outer = graph;
   TF_WhileParams loop = begin_loop(
       1 << 30, OUTPUTS(typed("EmptyTensorList", "element_dtype", OUTPUTS(whole_number(-1), whole_number(-1)))));
-  last = OP("TensorListLength", end_loop(&loop, outer, OUTPUTS(OP("TensorListPushBack", loop.body_inputs[1], number(1)))));
+  last =
+      OP("TensorListLength", end_loop(&loop, outer, OUTPUTS(OP("TensorListPushBack", loop.body_inputs[1], number(1)))));
   CHECK_FILLS_MEMORY(fetch_last);
 }
 

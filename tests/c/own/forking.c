@@ -70,3 +70,36 @@ TEST(a_child_can_work_though_its_parent_was_in_a_run) {
   is_done = 1;
   pthread_join(runner, NULL);
 }
+
+static TF_Session *saved_session(const char *prefix) {
+  TF_Session *session = new_session();
+  run_target(session, assign(variable("weight"), number(1)), NO_FEED);
+  TNR_SessionSaveCheckpoint(session, prefix, status);
+  return TF_GetCode(status) == TF_OK ? session : NULL;
+}
+
+static void *save_until_done(void *session) {
+  status = TF_NewStatus();
+  while (!is_done) TNR_SessionSaveCheckpoint(session, "forked/parent", status);
+  TF_DeleteStatus(status);
+  return NULL;
+}
+
+TEST(a_child_can_save_though_its_parent_was_saving) {
+  TF_Session *session = saved_session("forked/parent");
+  CHECK(session);
+  pthread_t saver;
+  is_done = 0;
+  pthread_create(&saver, NULL, save_until_done, session);
+  for (int round = 0; round < 20; round++) {
+    pid_t child = fork();
+    if (child == 0) {
+      alarm(PATIENCE_SECONDS);
+      graph = TF_NewGraph();
+      _exit(!saved_session("forked/child"));
+    }
+    CHECK(ends_well(child));
+  }
+  is_done = 1;
+  pthread_join(saver, NULL);
+}

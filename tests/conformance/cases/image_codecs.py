@@ -1,4 +1,5 @@
 import struct
+import zlib
 
 import numpy as np
 import tensorflow as tf
@@ -89,3 +90,46 @@ op("DecodeJpeg", JPEG, dct_method="INTEGER_ACCURATE")
 for end in [2, 30, 170]:
     op("ExtractJpegShape", contents(JPEG.item()[:end]))
 op("ExtractJpegShape", contents(raw.EncodeJpeg(image=photo(9, 300, 1), progressive=True, xmp_metadata="<x/>")))
+
+
+def segment(marker, body):
+    return bytes([0xFF, marker]) + struct.pack(">H", len(body) + 2) + body
+
+
+def flat_jpeg(names, levels, *extra):
+    """Each component is one block with only a mean: a code of one bit, seven bits of value, and an end."""
+    bits = "".join(f"0{level:07b}0" for level in levels).ljust(40, "1")
+    frame = struct.pack(">BHHB", 8, 8, 8, len(names)) + b"".join(bytes([name, 0x11, 0]) for name in names)
+    tables = b"".join(bytes([kind, 1, *[0] * 15, value]) for kind, value in [(0x00, 7), (0x10, 0)])
+    scan = bytes([len(names)]) + b"".join(bytes([name, 0]) for name in names) + b"\0\x3f\0"
+    head = [
+        *extra,
+        segment(0xDB, bytes([0] + [8] * 64)),
+        segment(0xC0, frame),
+        segment(0xC4, tables),
+        segment(0xDA, scan),
+    ]
+    return b"\xff\xd8" + b"".join(head) + int(bits, 2).to_bytes(5).replace(b"\xff", b"\xff\0") + b"\xff\xd9"
+
+
+# Files as other programs write them, and with damage that libjpeg passes over.
+TABLES = JPEG.item().index(b"\xff\xdb")
+for data in [
+    flat_jpeg(b"RGB", [100, 20, 70]),
+    flat_jpeg(b"CMYK", [100, 20, 70, 10]),
+    flat_jpeg(b"CMYK", [100, 20, 70, 110], segment(0xEE, b"Adobe\0\x64\0\0\0\0\0")),
+    JPEG.item()[:TABLES] + b"\1\2" + JPEG.item()[TABLES:],
+    JPEG.item()[:-2],
+]:
+    for channels in [0, 1]:
+        lossy("DecodeJpeg", lambda x, channels=channels: raw.DecodeJpeg(contents=x, channels=channels), contents(data))
+graph("DecodeJpeg", lambda x: tf.shape(raw.DecodeJpeg(contents=x)), contents(JPEG.item()[:-200] + b"\xff\xd9"))
+
+for chunk in [b"sRGB\0", b"gAMA" + struct.pack(">I", 60000), b"gAMA" + struct.pack(">I", 100000)]:
+    stored = struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+    plain = raw.EncodePng(image=photo(20, 30, 3)).numpy()
+    op("DecodePng", contents(plain[:33] + stored + plain[33:]), channels=1)
+
+ANIMATION = gif(*FRAMES).item()
+for data in [ANIMATION[:-1], *(ANIMATION[:6] + struct.pack("<HH", side, side) + ANIMATION[10:] for side in [0, 2, 9])]:
+    op("DecodeGif", contents(data))

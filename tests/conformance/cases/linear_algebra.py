@@ -122,3 +122,14 @@ for matrix in [np.ones((9, 9)), np.zeros((3, 3)), np.diag([3.0, 1, 2]), 1e200 * 
 graph("eigen", eigen, np.float32([[1, 0], [np.nan, 1]]))
 for side in [5, 130, 260]:
     graph("eigenvalues", tf.linalg.eigvalsh, positive(side, side), **LOOSE)
+
+# Far from unit scale, and with many equal values.
+for dtype, scale in [(np.float32, 1e-6), (np.float32, 1e19), (np.float32, 1e-25), (np.float64, 1e-170)]:
+    graph("eigen_scaled", eigen_product, dtype(scale) * positive(140, 140, dtype=dtype), tolerance=1e-4)
+    graph("svd_scaled", lambda x: svd(x, False), dtype(scale) * normal(20, 20, dtype=dtype), tolerance=1e-4)
+for side in [150, 150, 200, 230]:
+    basis = np.linalg.qr(normal(side, side // 2, dtype=np.float64))[0]
+    for values in [lambda x: svd(x, False), lambda x: tf.linalg.svd(x, compute_uv=False)]:
+        graph("svd_projection", values, basis @ basis.T, tolerance=1e-11)
+for shape, full in itertools.product([(130, 170), (300, 130)], BOTH):
+    graph("svd", lambda x, full=full: svd(x, full), normal(*shape, dtype=np.complex64), tolerance=1e-4)

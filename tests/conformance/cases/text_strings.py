@@ -122,7 +122,7 @@ op(
 TEXTS = ["naïve 12 ٣ a-b", "", "a{b [x] <y>", "aaa&~"]
 for pattern in [
     r"\w+", r"\d", r"\s", r"\W", r"\b", "a*", "", r"(a)|(b)", r"[\d\-a-c]", r"[[:alpha:]]+", r"\pL+", r"\p{^L}",
-    "a{b", "a{2}",
+    "a{b", "a{2}", r"[\pL-_]", r"\pL{1,255}", r"[\p{Cs}\PC]", r"\pC", r"[\P{^N}\x{61}]", r"\p",
     r"[][]", r"[a&&~]", r"\<", r"\Q[x]\E", r"(?i)A.*", r"(?P<n>.)$", r"[!-/]", r"\141", "(", r"(a)\1",
 ]:  # fmt: skip
     op("RegexReplace", TEXTS, pattern, r"<\0>")
@@ -147,8 +147,14 @@ for encoding, text in [
     ("UTF-32-BE", "a😀b"),
     ("ISO-8859-1", "é"),
     ("Shift_JIS", "a世界b"),
+    ("cp932", "a世界b"),
+    ("cp936", "a世界b"),
+    ("cp949", "a한b"),
+    ("cp950", "a世界b"),
+    ("l1", "\x80é"),
 ]:
     op("UnicodeDecodeWithOffsets", np.array([text.encode(encoding)], object), input_encoding=encoding)
+op("UnicodeDecode", np.array([b"\0a"], object), input_encoding="ucs-2")
 op("UnicodeDecode", WORDS, input_encoding="nonsense")
 op("UnicodeEncode", [97, 98], np.int64([0, 3]), output_encoding="UTF-8")
 op("UnicodeEncode", integers(32, 3000, 80000), np.arange(0, 80001, 20), output_encoding="UTF-8", timed=True)
