@@ -1,23 +1,22 @@
 #!/bin/sh
 # platform.sh NAME PROFILE TOOLS: builds the library for another platform, and runs the C tests on it.
 #
-# The compiler comes from conda-forge, into TOOLS. The linker and the emulator are Debian's packages.
+# The standard library comes from rustup. The linker and the emulator are Debian's packages.
 set -eu
 name=$1 profile=$2 tools=$3
 scripts=$(dirname "$0")
-build_std=-Zbuild-std
 library=libtenrill.so
 
 case $name in
   aarch64)
-    target=aarch64-unknown-linux-gnu compiler=aarch64-linux-gnu-gcc system=Linux build_std=
+    target=aarch64-unknown-linux-gnu compiler=aarch64-linux-gnu-gcc system=Linux
     runner="qemu-aarch64 -L /usr/aarch64-linux-gnu"
     sh "$scripts/debian.sh" $compiler:gcc-aarch64-linux-gnu,libc6-dev-arm64-cross qemu-aarch64:qemu-user
     ;;
   musl)
     target=x86_64-unknown-linux-musl compiler=musl-gcc system=Linux runner=
     export RUSTFLAGS="-Ctarget-feature=-crt-static -Clink-self-contained=no -Lnative=$tools/musl"
-    sh "$scripts/debian.sh" $compiler:musl-tools g++:g++
+    sh "$scripts/debian.sh" $compiler:musl-tools
     ;;
   windows)
     target=x86_64-pc-windows-gnu compiler=x86_64-w64-mingw32-gcc system=Windows runner=wine library=tenrill.dll
@@ -30,25 +29,16 @@ case $name in
     ;;
 esac
 
-[ -x "$tools/rust/bin/cargo" ] || micromamba create --yes --quiet --prefix "$tools/rust" --channel conda-forge \
-  rust=1.94 rust-src=1.94 rust-std-aarch64-unknown-linux-gnu=1.94
+rustup target add $target
 
-# Debian has no libgcc_s for musl, so the unwinder that comes with Rust's source stands in for it.
-if [ "$name" = musl ] && [ ! -f "$tools/musl/libgcc_s.a" ]; then
-  unwinder=$tools/rust/lib/rustlib/src/rust/src/llvm-project/libunwind
+# Debian has no libgcc_s for musl, so the unwinder that comes with Rust stands in for it.
+if [ "$name" = musl ]; then
   mkdir -p "$tools/musl"
-  (
-    cd "$tools/musl"
-    $compiler -c -O2 -w -fPIC -funwind-tables -fvisibility=hidden -fno-rtti -DNDEBUG -D_LIBUNWIND_HIDE_SYMBOLS \
-      -D_LIBUNWIND_IS_NATIVE_ONLY -I"$unwinder/include" "$unwinder"/src/UnwindLevel1*.c "$unwinder"/src/*.S \
-      -fno-exceptions "$unwinder/src/libunwind.cpp"
-    ar rcs libgcc_s.a ./*.o
-  )
+  cp "$(rustc --print target-libdir --target $target)/self-contained/libunwind.a" "$tools/musl/libgcc_s.a"
 fi
 
 cross() {
-  RUSTC=$tools/rust/bin/rustc RUSTC_BOOTSTRAP=1 "$tools/rust/bin/cargo" "$@" --locked $build_std --package tenrill --lib \
-    --profile "$profile" --target $target --target-dir target/platforms \
+  cargo "$@" --locked --package tenrill --lib --profile "$profile" --target $target --target-dir target/platforms \
     --config "target.$target.linker='$compiler'" --config "target.$target.runner='${runner:-env}'"
 }
 cross rustc --crate-type cdylib

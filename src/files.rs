@@ -7,7 +7,7 @@ use std::process;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::{FairMutex, FairMutexGuard};
 
 use crate::error::{Error, Result};
 
@@ -117,16 +117,16 @@ impl Drop for NewFile {
 /// Lets one thread at a time change some files. A forked child has a lock of its own, as the holder of its parent's is
 /// not there to release it.
 #[derive(Default)]
-pub struct Turns(OnceLock<Box<(u32, Mutex<()>, Turns)>>);
+pub struct Turns(OnceLock<Box<(u32, FairMutex<()>, Turns)>>);
 
 impl Turns {
     pub const fn new() -> Self {
         Self(OnceLock::new())
     }
 
-    pub fn take(&self) -> MutexGuard<'_, ()> {
+    pub fn take(&self) -> FairMutexGuard<'_, ()> {
         let (owner, lock, of_children) =
-            &**self.0.get_or_init(|| Box::new((process::id(), Mutex::new(()), Self::new())));
+            &**self.0.get_or_init(|| Box::new((process::id(), FairMutex::new(()), Self::new())));
         if *owner == process::id() { lock.lock() } else { of_children.take() }
     }
 }

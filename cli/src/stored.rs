@@ -77,7 +77,7 @@ pub fn tags(meta: &MetaGraphDef) -> &[String] {
 }
 
 pub fn folder_of(file: &Path) -> PathBuf {
-    file.parent().filter(|folder| *folder != "").unwrap_or(".".as_ref()).into()
+    file.parent().filter(|folder| !folder.is_empty()).unwrap_or(".".as_ref()).into()
 }
 
 fn is_saved_model(folder: &Path) -> bool {

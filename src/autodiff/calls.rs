@@ -65,7 +65,7 @@ impl Callee {
         region.activate(graph, &mut active);
         let mut gradients = Gradients::default();
         for (result, parts) in self.results.iter().zip(upstream).filter(|(result, _)| active.contains(result)) {
-            gradients.entry(*result).or_default().extend_from_slice(parts);
+            gradients.entry(*result).or_default().extend(parts);
         }
         find_guards(&mut walk.scopes, &region);
         walk.scopes.callers.push((self.scope, self.name.clone()));

@@ -76,7 +76,7 @@ pub fn differentiate(
         carried.push(Carried { first: scopes.dense(&variable.upstream, variable.last)?, parameter, next });
     }
     for variable in variables.iter().filter(|variable| variable.next.is_none()) {
-        given[variable.input].extend_from_slice(&variable.upstream);
+        given[variable.input].extend(&variable.upstream);
         if let Some(parts) = gradients.remove(&variable.parameter).filter(|parts| !parts.is_empty()) {
             outcomes.push((variable.input, accumulate(scopes, backward, parts, inputs[variable.input], &mut carried)?));
         }

@@ -33,7 +33,7 @@ pub fn differentiate(walk: &mut Walk, site: Site, body: &Region) -> Result<Vec<P
     let mut upstream = HashMap::<NodeId, (Symbol, Parts)>::default();
     for (&exit, parts) in forward.outputs.iter().zip(forward.upstream) {
         let merge = merge_behind(graph, exit.node).ok_or_else(|| irregular(graph, exit.node))?;
-        upstream.entry(merge).or_insert((exit, Parts::new())).1.extend_from_slice(parts);
+        upstream.entry(merge).or_insert((exit, Parts::new())).1.extend(parts);
     }
     let switch = graph.node(site.node).inputs[0].node;
     let (condition, attrs) = (graph.node(switch).inputs[1], Attrs::clone(&graph.node(body.enters()[0]).attrs));

@@ -37,7 +37,7 @@ pub fn differentiate(walk: &mut Walk, site: Site) -> Result<Vec<Parts>> {
         if is_invariant(input) {
             scopes.equate(symbol(body.scope, parameter), forward.inputs[input]);
         }
-        let (next, upstream) = (Some(next).filter(|_| !is_invariant(input)), forward.upstream[input].clone());
+        let (next, upstream) = ((!is_invariant(input)).then_some(next), forward.upstream[input].clone());
         variables.push(Variable { input, parameter, next, last: forward.outputs[input], upstream });
     }
     let region = Region::new(body.scope, scopes.graph(body.scope), &body.results)?;

@@ -16,8 +16,8 @@ pub type Ports = HashSet<Port>;
 /// A node, or a whole TensorFlow 1 loop, whose inputs are those of its `Enter`s and whose outputs are its `Exit`s.
 pub struct Step {
     pub unit: Unit,
-    pub inputs: SmallVec<[Port; 2]>,
-    pub outputs: SmallVec<[Port; 2]>,
+    pub inputs: SmallVec<Port, 2>,
+    pub outputs: SmallVec<Port, 2>,
 }
 
 /// What some results need of one graph.

@@ -362,7 +362,7 @@ impl Builder for Scopes<'_> {
         if MEASURES.contains(&op.name()) {
             return Ok([self.measure(op, inputs[0], attrs)?][..].into());
         }
-        let inputs = inputs.iter().map(|&input| self.reach(input)).collect::<Result<smallvec::SmallVec<[_; 4]>>>()?;
+        let inputs = inputs.iter().map(|&input| self.reach(input)).collect::<Result<smallvec::SmallVec<_, 4>>>()?;
         self.add(self.draft(op, inputs, attrs))
     }
 }

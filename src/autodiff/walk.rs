@@ -74,11 +74,11 @@ impl<'a> Walk<'a> {
 
     fn step(&mut self, region: &Region, step: &Step, active: &Ports, gradients: &Gradients) -> Result<Vec<Parts>> {
         let scope = region.scope;
-        let symbols = |ports: &[Port]| SmallVec::<[_; 4]>::from_iter(ports.iter().map(|&port| symbol(scope, port)));
+        let symbols = |ports: &[Port]| SmallVec::<_, 4>::from_iter(ports.iter().map(|&port| symbol(scope, port)));
         let (inputs, outputs) = (symbols(&step.inputs), symbols(&step.outputs));
         let upstream = step.outputs.iter().map(|output| gradients.get(output).cloned().unwrap_or_default());
-        let upstream = SmallVec::<[_; 2]>::from_iter(upstream);
-        let wanted = SmallVec::<[_; 8]>::from_iter(step.inputs.iter().map(|input| active.contains(input)));
+        let upstream = SmallVec::<_, 2>::from_iter(upstream);
+        let wanted = SmallVec::<_, 8>::from_iter(step.inputs.iter().map(|input| active.contains(input)));
 
         // A TensorFlow 1 loop goes by the name of its first `Exit`.
         let id = if let Unit::Node(id) = step.unit { id } else { step.outputs[0].node };

@@ -35,7 +35,7 @@ unsafe fn load(path: &Path) -> Result<Vec<u8>> {
     // A plug-in may load another as it starts.
     static TURN: ReentrantMutex<()> = ReentrantMutex::new(());
     static LOADED: Mutex<Vec<(usize, Vec<u8>)>> = Mutex::new(Vec::new());
-    require!(!path.as_os_str().is_empty(), "the filename is empty")?;
+    require!(!path.is_empty(), "the filename is empty")?;
     let (_turn, earlier) = (TURN.lock(), ops::registry().custom().count());
     let library = open(path).map_err(|error| {
         let cause = error.source().map_or_else(|| error.to_string(), ToString::to_string);

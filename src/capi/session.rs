@@ -173,7 +173,7 @@ pub extern "C" fn TF_DeleteSession(session: Option<Box<TF_Session>>, status: Opt
     });
 }
 
-type Few<T> = SmallVec<[T; 8]>;
+type Few<T> = SmallVec<T, 8>;
 
 /// Cheaper than collecting into a `Result`, which shows in a run of a hundred nanoseconds.
 #[inline]

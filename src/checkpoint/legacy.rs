@@ -25,7 +25,7 @@ fn decode(record: &[u8]) -> Result<SavedTensorSlices> {
 impl Legacy {
     /// `None` if no file matches. Only the last part of the pattern may have wildcards.
     pub fn open(pattern: &Path) -> Result<Option<Self>> {
-        let folder = pattern.parent().filter(|folder| folder != &Path::new("")).unwrap_or(Path::new("."));
+        let folder = pattern.parent().filter(|folder| !folder.is_empty()).unwrap_or(Path::new("."));
         let wanted = glob::Pattern::new(&pattern.file_name().unwrap_or_default().to_string_lossy());
         let matches = |entry: &std::fs::DirEntry| {
             wanted.as_ref().is_ok_and(|wanted| wanted.matches(&entry.file_name().to_string_lossy()))

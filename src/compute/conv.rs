@@ -86,8 +86,7 @@ pub fn convolve<T: Real>(input: &Tensor, spans: &[Span], filter: &PackedFilter, 
         }
     };
     // Padding for real costs one pass over the input, and spares the inner loop every test for an edge.
-    let margins: SmallVec<[_; 5]> =
-        [[0, 0]].into_iter().chain(spans.iter().map(Span::margins)).chain([[0, 0]]).collect();
+    let margins: SmallVec<_, 5> = [[0, 0]].into_iter().chain(spans.iter().map(Span::margins)).chain([[0, 0]]).collect();
     let input = pad(input, &margins, &Tensor::scalar(T::zero())?)?;
     let strides = strides_of(input.shape());
     let spatial = || spans.iter().zip(&strides[1..]);

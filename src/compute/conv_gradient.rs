@@ -57,7 +57,7 @@ impl Phase {
 /// A filter as the transposed convolution reads it: flipped, and cut into phases that are plain convolutions. No
 /// product is then spent on the zeros that a stride would insert.
 pub struct TransposedFilter {
-    phases: Vec<(SmallVec<[Phase; 3]>, PackedFilter)>,
+    phases: Vec<(SmallVec<Phase, 3>, PackedFilter)>,
     pub groups: usize,
 }
 
@@ -72,13 +72,13 @@ impl TransposedFilter {
     ) -> Result<Self> {
         let (axes, steps) = (strides.len(), strides_of(filter.shape()));
         let (channels, filters) = (filter.shape()[axes], filter.shape()[axes + 1] / groups);
-        let mut choices = vec![SmallVec::<[Phase; 3]>::new()];
+        let mut choices = vec![SmallVec::<Phase, 3>::new()];
         for axis in 0..axes {
             let phases = || Phase::all(filter.shape()[axis], strides[axis], dilations[axis]);
-            let extended = |outer: &SmallVec<_>, phase| outer.iter().copied().chain([phase]).collect();
+            let extended = |outer: &SmallVec<_, _>, phase| outer.iter().copied().chain([phase]).collect();
             choices = choices.iter().flat_map(|outer| phases().map(move |phase| extended(outer, phase))).collect();
         }
-        let pack = |phases: SmallVec<[Phase; 3]>| {
+        let pack = |phases: SmallVec<Phase, 3>| {
             let each = || phases.iter().zip(&steps);
             let start = each().map(|(phase, step)| (phase.first + (phase.taps - 1) * phase.period) * step).sum();
             let backwards = each().map(|(phase, step)| phase.period.wrapping_mul(*step).wrapping_neg());
@@ -96,9 +96,9 @@ impl TransposedFilter {
     pub fn apply<T: Real>(&self, gradient: &Tensor, windows: &Windows) -> Result<Tensor> {
         let (spans, shape) = (windows.spans(), windows.input_shape());
         let (steps, gradient_steps) = (strides_of(&shape), strides_of(gradient.shape()));
-        let convolve_phase = |(phases, filter): &(SmallVec<[Phase; 3]>, PackedFilter)| {
-            let (mut region, mut from, mut to) = (Dims::from_slice(gradient.shape()), 0, 0);
-            let mut reversed = SmallVec::<[Span; 3]>::new();
+        let convolve_phase = |(phases, filter): &(SmallVec<Phase, 3>, PackedFilter)| {
+            let (mut region, mut from, mut to) = (Dims::from(gradient.shape()), 0, 0);
+            let mut reversed = SmallVec::<Span, 3>::new();
             for (axis, (phase, span)) in (1..).zip(phases.iter().zip(spans)) {
                 let (cell, skipped, window) = phase.reversed(span);
                 (region[axis], from) = (window.input, from + skipped * gradient_steps[axis]);
@@ -173,8 +173,7 @@ pub fn filter_gradient<T: Real>(input: &Tensor, gradient: &Tensor, spans: &[Span
     {
         return Ok(result);
     }
-    let margins: SmallVec<[_; 5]> =
-        [[0, 0]].into_iter().chain(spans.iter().map(Span::margins)).chain([[0, 0]]).collect();
+    let margins: SmallVec<_, 5> = [[0, 0]].into_iter().chain(spans.iter().map(Span::margins)).chain([[0, 0]]).collect();
     let input = pad(input, &margins, &Tensor::scalar(T::zero())?)?;
     let strides = strides_of(input.shape());
     let spatial = || spans.iter().zip(&strides[1..]);

@@ -1,6 +1,7 @@
 //! Strided copies: the one mechanism under transposes, slices, joins, tiles and pads. Any dtype can be moved.
 
 use std::any::TypeId;
+use std::iter::repeat_n;
 use std::ops::Range;
 
 use bytemuck::Pod;
@@ -209,7 +210,7 @@ pub fn pad(source: &Tensor, margins: &[[usize; 2]], value: &Tensor) -> Result<Te
     let padded = |(&size, [before, after]): (&usize, &[usize; 2])| size.saturating_add(*before).saturating_add(*after);
     let shape: Dims = source.shape().iter().zip(margins).map(padded).collect();
     let mut target = Tensor::blank(source.dtype(), &shape)?;
-    let (strides, repeat) = (strides_of(&shape), Dims::from_elem(0, shape.len()));
+    let (strides, repeat) = (strides_of(&shape), Dims::from_iter(repeat_n(0, shape.len())));
     // Each axis fills its two margins and narrows the region, which ends as the source's place.
     let (mut region, mut start) = (shape.clone(), 0);
     for (axis, (&size, &[before, after])) in source.shape().iter().zip(margins).enumerate() {

@@ -76,7 +76,7 @@ impl<T: Real> Depthwise<'_, T> {
                 output: place * line_len,
             }
         };
-        let lines = SmallVec::<[_; BAND_LINES]>::from_iter(lines.enumerate().map(line));
+        let lines = SmallVec::<_, BAND_LINES>::from_iter(lines.enumerate().map(line));
         let row_step = rows.dilation.wrapping_mul(row_len);
         // SAFETY: each row of taps lies in the input, and the lines in the target.
         unsafe {

@@ -1,5 +1,6 @@
 //! Walks over strided, multi-dimensional positions without dividing at each one.
 
+use std::iter::repeat_n;
 use std::ops::Range;
 
 use smallvec::SmallVec;
@@ -15,11 +16,11 @@ pub struct Axis<const N: usize> {
 
 /// Axes from the outermost in, with those of size one dropped and neighbours merged where every array allows.
 #[derive(Clone, Debug, Default)]
-pub struct Grid<const N: usize>(pub SmallVec<[Axis<N>; 4]>);
+pub struct Grid<const N: usize>(pub SmallVec<Axis<N>, 4>);
 
 /// The strides of a row-major array.
 pub fn strides_of(shape: &[usize]) -> Dims {
-    let mut strides = Dims::from_elem(1, shape.len());
+    let mut strides = Dims::from_iter(repeat_n(1, shape.len()));
     for axis in (1..shape.len()).rev() {
         strides[axis - 1] = strides[axis] * shape[axis];
     }
@@ -29,12 +30,12 @@ pub fn strides_of(shape: &[usize]) -> Dims {
 /// The strides that read a row-major array as if broadcast to `rank` axes.
 pub fn broadcast_strides(shape: &[usize], rank: usize) -> Dims {
     let own = strides_of(shape).into_iter().zip(shape).map(|(stride, &size)| if size == 1 { 0 } else { stride });
-    std::iter::repeat_n(0, rank - shape.len()).chain(own).collect()
+    repeat_n(0, rank - shape.len()).chain(own).collect()
 }
 
 impl<const N: usize> Grid<N> {
     pub fn new(axes: impl IntoIterator<Item = (usize, [usize; N])>) -> Self {
-        let mut merged = SmallVec::<[Axis<N>; 4]>::new();
+        let mut merged = SmallVec::<Axis<N>, 4>::new();
         for (size, strides) in axes.into_iter().filter(|axis| axis.0 != 1) {
             match merged.last_mut() {
                 Some(outer) if outer.strides == strides.map(|stride| stride.wrapping_mul(size)) => {
@@ -65,7 +66,7 @@ impl<const N: usize> Grid<N> {
     #[inline(always)]
     pub fn walk(&self, range: Range<usize>, mut visit: impl FnMut([usize; N])) {
         let axes = self.0.as_slice();
-        let mut index = Dims::from_elem(0, axes.len());
+        let mut index = Dims::from_iter(repeat_n(0, axes.len()));
         let (index, mut offsets, mut rest) = (index.as_mut_slice(), [0usize; N], range.start);
         let advance = |offsets: &mut [usize; N], axis: &Axis<N>, steps: usize| {
             (0..N).for_each(|array| {

@@ -107,7 +107,7 @@ fn fingerprint_long(bytes: &[u8]) -> u64 {
     let (x, z) =
         (sum!(SEED.wrapping_mul(K2), word(bytes, 0)), fold_high(sum!(y.wrapping_mul(K2), 113)).wrapping_mul(K2));
     let mut lanes = Lanes { x, y, z, v: [0; 2], w: [0; 2] };
-    bytes[..last].chunks_exact(64).for_each(|block| lanes.absorb(block, K1, 1));
+    bytes[..last].as_chunks::<64>().0.iter().for_each(|block| lanes.absorb(block, K1, 1));
     let multiplier = K1 + ((lanes.z & 0xff) << 1);
     lanes.w[0] = sum!(lanes.w[0], last as u64 % 64);
     lanes.v[0] = sum!(lanes.v[0], lanes.w[0]);

@@ -140,7 +140,7 @@ impl Windows {
 }
 
 /// Where the channels of each pixel of a window start.
-type Starts = SmallVec<[usize; 64]>;
+type Starts = SmallVec<usize, 64>;
 
 /// Channels are taken this many at a time, so that a window's running results stay in registers.
 const LANES: usize = 16;

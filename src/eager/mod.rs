@@ -23,4 +23,4 @@ use crate::tensor::Tensor;
 /// An op's input or result. Its address tells it from others that have the same elements.
 pub type Value = Arc<Tensor>;
 
-pub type Values = SmallVec<[Value; 4]>;
+pub type Values = SmallVec<Value, 4>;

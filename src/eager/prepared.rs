@@ -103,7 +103,7 @@ impl Prepared {
     fn call(&self, kernel: &Kernel, inputs: &[Value], threads: usize, trace: Option<Arc<Trace>>) -> Result<Values> {
         let (is_cancelled, files) = (AtomicBool::new(false), FileAccess::Unrestricted);
         let (run, traced) = (RunContext::new(None, &is_cancelled, &files), trace.map(|trace| (trace, Instant::now())));
-        let (mut tensors, mut outputs) = (SmallVec::<[Tensor; 4]>::new(), Vec::with_capacity(self.output_count));
+        let (mut tensors, mut outputs) = (SmallVec::<Tensor, 4>::new(), Vec::with_capacity(self.output_count));
         inputs.iter().for_each(|input| tensors.push(Tensor::clone(input)));
         pool::scope(threads, || Inputs::with_tensors(&tensors, &run, |inputs| kernel(inputs, &mut outputs)))
             .map_err(|error| in_op(error, &self.op))?;
@@ -117,7 +117,7 @@ impl Prepared {
 impl OneNode<Session> {
     fn run(&self, inputs: &[Value], trace: Option<Arc<Trace>>) -> Result<Values> {
         let request = Request { feeds: &self.inputs, fetches: &self.outputs, targets: &[self.node] };
-        let (feeds, mut outputs) = (SmallVec::<[_; 8]>::from_iter(inputs.iter().map(Arc::as_ref)), Values::new());
+        let (feeds, mut outputs) = (SmallVec::<_, 8>::from_iter(inputs.iter().map(Arc::as_ref)), Values::new());
         let options = RunOptions { trace, ..RunOptions::recorded() };
         self.graph.run(request, &feeds, &options, |tensor| outputs.push(tensor.into())).map(|()| outputs)
     }

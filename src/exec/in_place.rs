@@ -253,7 +253,7 @@ impl<'a> Recorder<'a, '_, '_> {
             && let Some(output) = program.blank_output(step.inputs.iter().map(|&input| self.value(input)))
         {
             let inputs = step.inputs.iter().map(|&input| self.pinned(input, position));
-            let (inputs, slot) = (inputs.collect::<Result<SmallVec<[_; 8]>, _>>()?, step.outputs[0]);
+            let (inputs, slot) = (inputs.collect::<Result<SmallVec<_, 8>, _>>()?, step.outputs[0]);
             self.give_buffer(slot, output?.into_exposed()?);
             self.record(Line::Evaluate(Bound::new(program, &inputs, self.buffers[&slot])?, step))?;
         } else if !self.slice_once(step, position)? {

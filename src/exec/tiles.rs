@@ -68,9 +68,9 @@ impl Job<'_> {
             shape[*axis] = rows.len();
             Some(value.window(value.len() / tiling.rows * rows.start, &shape))
         };
-        let parts = SmallVec::<[_; 8]>::from_iter(inputs.iter().zip(&tiling.inputs).map(part));
+        let parts = SmallVec::<_, 8>::from_iter(inputs.iter().zip(&tiling.inputs).map(part));
         let feeds =
-            SmallVec::<[_; 8]>::from_iter(parts.iter().zip(inputs).map(|(part, whole)| part.as_ref().unwrap_or(whole)));
+            SmallVec::<_, 8>::from_iter(parts.iter().zip(inputs).map(|(part, whole)| part.as_ref().unwrap_or(whole)));
         let (mut places, mut fits) = (self.targets.iter().zip(&tiling.outputs), true);
         workspace.execute(self.plan, &feeds, self.run, self.trace, |result| {
             let ((bytes, target), (_, Cut { shape, axis })) = places.next().expect("each result has an output");

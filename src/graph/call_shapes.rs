@@ -33,7 +33,7 @@ impl Graph {
         };
         budget
             .bytes
-            .fetch_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(function.encoded_len()))
+            .try_update(Ordering::Relaxed, Ordering::Relaxed, |left| left.checked_sub(function.encoded_len()))
             .ok()?;
         let body = function.build_body(self, bindings.clone(), Shapes::InferredForCall(budget), node.inputs).ok()?;
         let facts: Facts = body

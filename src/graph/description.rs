@@ -20,9 +20,9 @@ pub struct Description {
     source: Option<Name>,
     device: Option<Name>,
     attrs: Attrs,
-    inputs: SmallVec<[Port; 2]>,
+    inputs: SmallVec<Port, 2>,
     /// For each argument so far, its length if it came as a list.
-    arguments: SmallVec<[Option<u32>; 4]>,
+    arguments: SmallVec<Option<u32>, 4>,
     control_inputs: Vec<NodeId>,
     colocations: BTreeSet<Vec<u8>>,
     mistake: Option<Error>,
@@ -65,7 +65,7 @@ impl Description {
     }
 
     pub fn add_input_list(&mut self, ports: &[Port]) {
-        self.inputs.extend_from_slice(ports);
+        self.inputs.extend(ports);
         self.arguments.push(Some(ports.len() as u32));
     }
 

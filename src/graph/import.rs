@@ -178,7 +178,7 @@ impl<'a> Importer<'a> {
         Ok(Self { graph, defs, options, dialect, producer, prefix, index_of, names, ids, input_map, used_mappings })
     }
 
-    fn sources(&mut self, def: &'a NodeDef) -> Result<SmallVec<[Source<'a>; 2]>> {
+    fn sources(&mut self, def: &'a NodeDef) -> Result<SmallVec<Source<'a>, 2>> {
         let mut data_inputs = def.input.iter().skip_while(|text| !text.starts_with('^'));
         require!(data_inputs.all(|text| text.starts_with('^')), "control inputs must come after data inputs")?;
         def.input.iter().map(|text| self.source(def, text)).collect()

@@ -87,7 +87,7 @@ pub struct Draft {
     pub op: Arc<OpType>,
     pub device: Option<Name>,
     pub attrs: Attrs,
-    pub inputs: SmallVec<[Port; 2]>,
+    pub inputs: SmallVec<Port, 2>,
     pub control_inputs: Vec<NodeId>,
     pub source: Option<Name>,
     pub annotations: Option<Box<Annotations>>,
@@ -114,7 +114,7 @@ pub struct Node {
     pub device: Option<Name>,
     pub attrs: Arc<Attrs>,
     /// Earlier nodes' outputs, except where a `Merge` closes a loop, or a loop has grown.
-    pub inputs: SmallVec<[Port; 2]>,
+    pub inputs: SmallVec<Port, 2>,
     pub input_dtypes: DTypes,
     pub control_inputs: Vec<NodeId>,
     pub outputs: Facts,
@@ -123,7 +123,7 @@ pub struct Node {
     /// Why the node, having been changed, is not valid.
     fault: Option<Error>,
     /// Each output index that is read, and the input that reads it.
-    consumers: SmallVec<[(u32, Port); 1]>,
+    consumers: SmallVec<(u32, Port), 1>,
     annotations: Option<Box<Annotations>>,
 }
 
@@ -400,7 +400,7 @@ impl Graph {
         let (given, expected) = (ports.len(), input_dtypes.len());
         require!(given == expected, "it has {given} inputs, but needs {expected}: {signature}")?;
         let unconnected = Fact::default();
-        let mut inputs = SmallVec::<[&Fact; 4]>::new();
+        let mut inputs = SmallVec::<&Fact, 4>::new();
         for (index, (&port, &dtype)) in ports.iter().zip(&input_dtypes).enumerate() {
             if port == UNCONNECTED {
                 inputs.push(&unconnected);

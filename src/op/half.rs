@@ -49,7 +49,7 @@ impl Op {
         if !self.widens_halves || !node.has_halves() {
             return extend(node, formula, inputs);
         }
-        let inputs: SmallVec<[Term; 3]> = inputs.iter().map(|&term| formula.widen_half(term)).collect();
+        let inputs: SmallVec<Term, 3> = inputs.iter().map(|&term| formula.widen_half(term)).collect();
         let result = node.widened(|node| extend(&node, formula, &inputs))?;
         Ok(formula.narrow_to_half(result, node.output_dtypes[0]))
     }

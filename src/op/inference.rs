@@ -15,7 +15,7 @@ pub(super) const MOST_EVALUATED: usize = 256;
 /// Even a few strings can be long.
 const MOST_EVALUATED_BYTES: usize = 256 << 10;
 
-pub type Facts = SmallVec<[Fact; 1]>;
+pub type Facts = SmallVec<Fact, 1>;
 
 /// What a shape function works on. Outputs start with their dtypes and unknown shapes.
 pub struct Inference<'a> {

@@ -223,7 +223,7 @@ pub struct Inputs<'a> {
 
 impl Inputs<'_> {
     pub fn with_tensors<R>(tensors: &[Tensor], run: &RunContext, action: impl FnOnce(&mut Inputs) -> R) -> R {
-        let operands: SmallVec<[_; 8]> = (0..tensors.len() as u32).map(Operand::Constant).collect();
+        let operands: SmallVec<_, 8> = (0..tensors.len() as u32).map(Operand::Constant).collect();
         action(&mut Inputs { slots: &mut [], constants: tensors, operands: &operands, run })
     }
 

@@ -12,7 +12,7 @@ use crate::tensor::DType;
 /// The most inputs, and the most outputs, of one node.
 const MOST_PORTS: usize = 1 << 18;
 
-pub type DTypes = SmallVec<[DType; 4]>;
+pub type DTypes = SmallVec<DType, 4>;
 
 /// Made by [`Signature::new`], which validates the definition.
 #[derive(Debug)]

@@ -56,13 +56,13 @@ pub fn around(shape: &[usize], axis: usize) -> [usize; 3] {
 }
 
 /// The sizes of all axes but one.
-pub fn without_axis<T: Copy>(sizes: &[T], axis: usize) -> SmallVec<[T; 5]> {
+pub fn without_axis<T: Copy>(sizes: &[T], axis: usize) -> SmallVec<T, 5> {
     sizes[..axis].iter().chain(&sizes[axis + 1..]).copied().collect()
 }
 
 /// The sizes, with that of one axis changed.
-pub fn with_size<T: Copy>(sizes: &[T], axis: usize, size: T) -> SmallVec<[T; 5]> {
-    let mut sizes = SmallVec::from_slice(sizes);
+pub fn with_size<T: Copy>(sizes: &[T], axis: usize, size: T) -> SmallVec<T, 5> {
+    let mut sizes = SmallVec::from(sizes);
     sizes[axis] = size;
     sizes
 }

@@ -1,5 +1,6 @@
 //! Rewrites an inference-time `FusedBatchNorm` as a product and a sum, which the later passes can fuse.
 
+use std::iter::repeat_n;
 use std::sync::Arc;
 
 use super::ir::{Call, Node, Program, Value, Values, Work};
@@ -38,7 +39,7 @@ fn factors_and_terms(node: &Node, values: &Values) -> Option<[Tensor; 2]> {
     let (scale, offset, mean, variance, epsilon) =
         (scale?, offset?, mean?, variance?, call.attrs.get::<f32>("epsilon").ok()?);
 
-    let mut shape = Dims::from_elem(1, format.len() - axis);
+    let mut shape = Dims::from_iter(repeat_n(1, format.len() - axis));
     shape[0] = channels;
     let factor = |channel: usize| scale[channel] / (variance[channel] + epsilon).sqrt();
     let term = |channel: usize| offset[channel] - mean[channel] * factor(channel);

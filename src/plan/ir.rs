@@ -21,7 +21,7 @@ use crate::tensor::{Dims, Tensor};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Value(pub u32);
 
-pub type ValueList = SmallVec<[Value; 4]>;
+pub type ValueList = SmallVec<Value, 4>;
 
 /// Whether a value is there when a node wants it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,7 +66,7 @@ impl Values {
 
     /// Calls `action` with a node as its op sees it.
     pub fn view<R>(&self, node: &Node, call: &Call, action: impl FnOnce(NodeView) -> R) -> R {
-        let inputs: SmallVec<[&Fact; 4]> = node.inputs.iter().map(|&value| &self[value].fact).collect();
+        let inputs: SmallVec<&Fact, 4> = node.inputs.iter().map(|&value| &self[value].fact).collect();
         let dtypes: DTypes = node.outputs.iter().map(|&value| self[value].fact.dtype).collect();
         action(NodeView {
             name: &node.name,
@@ -264,7 +264,7 @@ impl Block {
 pub struct Readers<'a> {
     /// For each value, its uses in the whole program.
     uses: &'a [u32],
-    nodes: HashMap<Value, SmallVec<[usize; 2]>>,
+    nodes: HashMap<Value, SmallVec<usize, 2>>,
 }
 
 impl Readers<'_> {

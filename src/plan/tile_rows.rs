@@ -120,7 +120,7 @@ impl Tiler<'_> {
         let has_constant_rest = || node.inputs[1..].iter().all(|&value| self.values.constant(value).is_some());
         let of_first = |folds_rows| {
             let cuts = (0..node.inputs.len()).map(|index| index == 0).collect();
-            Some(ByRows { rows: input[row_axis(&input)?], cuts, folds_rows }).filter(|_| has_constant_rest())
+            has_constant_rest().then_some(ByRows { rows: input[row_axis(&input)?], cuts, folds_rows })
         };
         let by_rows = match (&node.work, node.op_name()) {
             (Work::Formula(program, _), _) => self.element_wise(node, &result, program.constants()),

@@ -185,7 +185,7 @@ impl Pool {
         let is_new = |gate: u64| gate & OPEN != 0 && gate / NEXT_JOB != last_job;
         let (asleep, mut spins) = (&self.seats[index].asleep, 0);
         loop {
-            if let Ok(gate) = self.gate.fetch_update(Acquire, Relaxed, |gate| is_new(gate).then_some(gate + 1)) {
+            if let Ok(gate) = self.gate.try_update(Acquire, Relaxed, |gate| is_new(gate).then_some(gate + 1)) {
                 return gate / NEXT_JOB;
             }
             pause(&mut spins);

@@ -23,7 +23,7 @@ const STAGED: &str = ".staged";
 pub fn save(session: &Session, folder: &Path, contents: &Contents) -> Result<()> {
     // Two saves to one folder would take each other's files.
     static TURNS: Turns = Turns::new();
-    require!(!folder.as_os_str().is_empty(), "the folder's name is empty")?;
+    require!(!folder.is_empty(), "the folder's name is empty")?;
     require!(!contents.signatures.is_empty(), "a SavedModel needs a signature")?;
     let mut keys = HashSet::default();
     contents

@@ -29,7 +29,7 @@ pub enum Lookup {
     Missing(Shapes),
 }
 
-type Key = SmallVec<[u64; 16]>;
+type Key = SmallVec<u64, 16>;
 
 #[derive(Default)]
 pub struct PlanCache(HashMap<Box<[u64]>, Variants>);

@@ -31,8 +31,12 @@ impl Tensor {
             DType::U64 => fill(out, proto.uint64_val.iter().copied()),
             DType::BOOL => fill(out, proto.bool_val.iter().copied()),
             DType::STRING => fill(out, proto.string_val.iter().map(TString::new)),
-            DType::COMPLEX64 => fill(out, proto.scomplex_val.chunks_exact(2).map(|z| Complex32::new(z[0], z[1]))),
-            DType::COMPLEX128 => fill(out, proto.dcomplex_val.chunks_exact(2).map(|z| Complex64::new(z[0], z[1]))),
+            DType::COMPLEX64 => {
+                fill(out, proto.scomplex_val.as_chunks::<2>().0.iter().map(|z| Complex32::new(z[0], z[1])))
+            }
+            DType::COMPLEX128 => {
+                fill(out, proto.dcomplex_val.as_chunks::<2>().0.iter().map(|z| Complex64::new(z[0], z[1])))
+            }
             DType::F16 | DType::BF16 => fill(out, proto.half_val.iter().map(|&bits| bits as u16)),
             DType::I32 | DType::QI32 => fill(out, narrow()),
             DType::I16 | DType::U16 | DType::QI16 | DType::QU16 => fill(out, narrow().map(|value| value as u16)),

@@ -28,7 +28,7 @@ use crate::error::{Error, Result};
 pub const MAX_RANK: usize = 254;
 
 /// The sizes of a tensor's axes.
-pub type Dims = SmallVec<[usize; 5]>;
+pub type Dims = SmallVec<usize, 5>;
 
 /// An immutable value that is cheap to clone. Writing takes a tensor that nobody shares.
 #[derive(Clone)]
@@ -220,7 +220,7 @@ impl Tensor {
     }
 
     /// The elements of a tensor of any integer dtype. Meant for axes and sizes, not for bulk data.
-    pub fn to_integers(&self) -> Result<SmallVec<[i64; 8]>> {
+    pub fn to_integers(&self) -> Result<SmallVec<i64, 8>> {
         use num_traits::AsPrimitive;
         with_dtype!(self.dtype(), T in [integers] => Ok(self.values::<T>().iter().map(|value| value.as_()).collect()))
     }

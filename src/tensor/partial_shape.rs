@@ -1,8 +1,9 @@
 //! Shapes as they are known before a run: the rank or any size may be missing.
 
+use std::iter::repeat_n;
 use std::{fmt, ops};
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::{Dims, MAX_RANK, element_count};
 use crate::error::{Result, joined};
@@ -93,15 +94,20 @@ impl fmt::Debug for Dim {
 
 /// The default is a shape of unknown rank.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
-pub struct PartialShape(Option<SmallVec<[Dim; 4]>>);
+pub struct PartialShape(Option<SmallVec<Dim, 4>>);
 
 impl PartialShape {
     pub const UNKNOWN: Self = Self(None);
-    pub const SCALAR: Self = Self(Some(SmallVec::new_const()));
+    pub const SCALAR: Self = Self(Some(SmallVec::new()));
 
     /// A known rank, with unknown sizes. A rank that no tensor can have is unknown.
     pub fn of_rank(rank: impl Into<Dim>) -> Self {
-        Self(rank.into().get().filter(|&rank| rank <= MAX_RANK).map(|rank| smallvec![Dim::UNKNOWN; rank]))
+        Self(
+            rank.into()
+                .get()
+                .filter(|&rank| rank <= MAX_RANK)
+                .map(|rank| SmallVec::from_iter(repeat_n(Dim::UNKNOWN, rank))),
+        )
     }
 
     /// Sizes that came from outside, where -1 is unknown.
@@ -118,7 +124,7 @@ impl PartialShape {
             require!(shape.dim.is_empty(), "a shape of unknown rank cannot list sizes")?;
             return Ok(Self::UNKNOWN);
         }
-        Self::from_sizes(&shape.dim.iter().map(|dim| dim.size).collect::<SmallVec<[i64; 8]>>())
+        Self::from_sizes(&shape.dim.iter().map(|dim| dim.size).collect::<SmallVec<i64, 8>>())
     }
 
     pub fn to_proto(&self) -> proto::TensorShapeProto {

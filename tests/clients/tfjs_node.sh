@@ -11,10 +11,10 @@ export PATH="$folder/node/bin:$PATH" NODE_PATH=node_modules
 headers() { node -p 'path.join(process.execPath, "../../include/node")'; }
 if ! { command -v npm && [ -e "$(headers)/node_api.h" ]; } >/dev/null 2>&1; then
   command -v micromamba >/dev/null || {
-    echo "This needs Node.js 20 with npm and its headers, or micromamba to install them." >&2
+    echo "This needs Node.js 26 with npm and its headers, or micromamba to install them." >&2
     exit 1
   }
-  micromamba create --quiet --yes --prefix "$folder/node" --channel conda-forge nodejs=20
+  micromamba create --quiet --yes --prefix "$folder/node" --channel conda-forge nodejs=26
   hash -r
 fi
 if [ ! -e ready ]; then

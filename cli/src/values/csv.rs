@@ -178,5 +178,5 @@ fn guess_delimiter(text: &str) -> u8 {
         String::from_iter(text.split('"').step_by(2).flat_map(|part| part.chars().chain(['"'])).take(1 << 16));
     let lines = Vec::from_iter(unquoted.lines().filter(|line| !line.trim_matches([' ', '"']).is_empty()));
     let is_common = |&mark: &u8| 2 * lines.iter().filter(|line| line.contains(char::from(mark))).count() > lines.len();
-    [b'\t', b';', b'|'].into_iter().find(is_common).unwrap_or(b',')
+    b"\t;|".iter().copied().find(is_common).unwrap_or(b',')
 }

@@ -1,12 +1,14 @@
 //! Reads any block of a tensor as if the tensor had been broadcast to a larger shape.
 
+use std::iter::repeat_n;
+
 use crate::compute::grid::{Axis, Grid, broadcast_strides};
 use crate::error::{Result, joined};
 use crate::tensor::{Dims, Tensor};
 
 /// The shape that all of `shapes` broadcast to, by NumPy's rules.
 pub fn broadcast_shape<'a>(shapes: impl Iterator<Item = &'a [usize]> + Clone) -> Result<Dims> {
-    let mut result = Dims::from_elem(1, shapes.clone().map(<[usize]>::len).max().unwrap_or(0));
+    let mut result = Dims::from_iter(repeat_n(1, shapes.clone().map(<[usize]>::len).max().unwrap_or(0)));
     for shape in shapes.clone() {
         for (common, &size) in result.iter_mut().rev().zip(shape.iter().rev()) {
             if *common == 1 {

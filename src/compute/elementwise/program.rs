@@ -142,7 +142,7 @@ impl Program {
             && (self.temporaries + self.output_place()) * room * self.widest <= SCRATCH_BYTES;
         if !is_one_block || !operands.clone().all(is_plain) {
             // SAFETY: no operand is overwritten.
-            return unsafe { self.run_in_blocks(&SmallVec::<[_; 8]>::from_iter(operands), None) };
+            return unsafe { self.run_in_blocks(&SmallVec::<_, 8>::from_iter(operands), None) };
         }
         let (output, mut scratch) = (Tensor::blank(self.result, shape)?, Scratch(MaybeUninit::uninit()));
         let mut frame = Frame::new(self, &mut scratch, room);
@@ -178,7 +178,7 @@ impl Program {
     ) -> Result<Tensor> {
         assert!(self.takes(inputs.clone()) && self.inputs[spent] == self.result, "a program got the wrong inputs");
         // SAFETY: the caller's contract.
-        unsafe { self.run_in_blocks(&SmallVec::<[_; 8]>::from_iter(inputs.chain(&self.constants)), Some(spent)) }
+        unsafe { self.run_in_blocks(&SmallVec::<_, 8>::from_iter(inputs.chain(&self.constants)), Some(spent)) }
     }
 
     /// # Safety
@@ -202,7 +202,7 @@ impl Program {
             return Ok(output);
         }
         let stretch = |operand: &&'a Tensor| (operand.len() != len).then(|| Stretched::new(operand, output.shape()));
-        let stretched: SmallVec<[Option<Stretched>; 4]> = operands.iter().map(stretch).collect();
+        let stretched: SmallVec<Option<Stretched>, 4> = operands.iter().map(stretch).collect();
         // A function's result must not overlap its arguments, so it may have to take a detour.
         let last = self.instructions.last().expect("a program has a function");
         let detours = spent.is_some_and(|spent| last.arguments.contains(&(spent as u8)));

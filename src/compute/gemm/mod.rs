@@ -61,7 +61,7 @@ struct Run {
 pub struct Left<'a, T> {
     data: &'a [T],
     rows: Grid<1>,
-    runs: SmallVec<[Run; 4]>,
+    runs: SmallVec<Run, 4>,
     step: usize,
 }
 
@@ -212,7 +212,7 @@ unsafe fn multiply_block<T: Real>(
     panels: Range<usize>,
     writing: Writing,
 ) -> Result<()> {
-    let mut starts = SmallVec::<[*const T; MOST_TASK_ROWS]>::new();
+    let mut starts = SmallVec::<*const T, MOST_TASK_ROWS>::new();
     starts.extend(std::iter::repeat_n(left.data.as_ptr(), rows.len()));
     let mut unset = starts.iter_mut();
     left.rows.walk(rows.clone(), |[offset]| _ = unset.next().map(|start| *start = start.wrapping_add(offset)));

@@ -1,5 +1,6 @@
 //! What tapes keep of the ops that run.
 
+use std::iter::repeat_n;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, ThreadId};
@@ -19,7 +20,7 @@ use crate::op::Gradient;
 use crate::resource::{self, Variable};
 
 /// A flag for each input, or for each output.
-pub type Flags = SmallVec<[bool; 8]>;
+pub type Flags = SmallVec<bool, 8>;
 
 /// What the walk back over a tape takes for each of its records.
 const BYTES_A_RECORD: usize = 256;
@@ -130,7 +131,7 @@ impl Recorders {
         let unlisted = if called.session().is_some() { Gradient::Structural } else { Gradient::Missing };
         let (thread, gradient) = (thread::current().id(), called.op.op.map_or(unlisted, |op| op.gradient));
         let interest = |recorder: &Arc<Recorder>| Some((recorder.tracked(inputs)?, recorder.clone()));
-        let interested: SmallVec<[_; 2]> =
+        let interested: SmallVec<_, 2> =
             self.all.read().iter().filter(|recorder| recorder.thread == thread).filter_map(interest).collect();
         let stops = || matches!(gradient, Gradient::Stops) && !autodiff::has_custom_rule(&called.op, &called.attrs);
         if interested.is_empty() || stops() {
@@ -140,7 +141,7 @@ impl Recorders {
         // there is no such gradient, that is an error only for whoever asks for it.
         let derivative = matches!(gradient, Gradient::Structural).then(|| {
             let wanted = (0..inputs.len()).map(|input| interested.iter().any(|(tracked, _)| tracked[input])).collect();
-            Derivative::of(context, called, inputs, wanted, Flags::from_elem(true, called.output_count)).ok()
+            Derivative::of(context, called, inputs, wanted, Flags::from_iter(repeat_n(true, called.output_count))).ok()
         });
         let (derivative, writes) = (derivative.flatten(), writes_to(inputs));
         let prepared = derivative.as_ref().and_then(|derivative| derivative.forward.as_ref()).unwrap_or(called);

@@ -17,7 +17,7 @@ use crate::op::symbolic::{Forward, Part};
 use crate::op::{Gradient, GradientFn};
 
 /// The parts of one value's gradient.
-pub type Terms = SmallVec<[Part<Value>; 1]>;
+pub type Terms = SmallVec<Part<Value>, 1>;
 
 /// `active` starts as the keys of the sources that the tape tracks.
 pub fn gradients(

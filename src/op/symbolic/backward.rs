@@ -151,7 +151,7 @@ impl<'a> Backward<'a> {
     /// Gives the first inputs gradients that have the output's shape, each summed over the axes that were broadcast.
     pub fn give_broadcast<const N: usize>(&self, gradients: [Expr<'a>; N]) -> Result<()> {
         let count = self.forward.inputs.len();
-        let shapes: SmallVec<[_; 3]> = (0..count).map(|input| self.input(input).static_shape()).collect();
+        let shapes: SmallVec<_, 3> = (0..count).map(|input| self.input(input).static_shape()).collect();
         let pair = (count == 2).then(|| self.inputs().map(Expr::shape));
         let pair = pair.map(|shapes: [_; 2]| (shapes, self.sketch.op("BroadcastGradientArgs", shapes)));
         for (input, gradient) in gradients.into_iter().enumerate() {

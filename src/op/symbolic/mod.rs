@@ -26,7 +26,7 @@ pub struct Symbol {
     pub output: u32,
 }
 
-pub type Symbols = SmallVec<[Symbol; 2]>;
+pub type Symbols = SmallVec<Symbol, 2>;
 
 /// Where ops go.
 pub trait Builder {

@@ -22,7 +22,7 @@ pub enum Part<T> {
 }
 
 /// No parts means no gradient.
-pub type Parts = SmallVec<[Part<Symbol>; 1]>;
+pub type Parts = SmallVec<Part<Symbol>, 1>;
 
 impl<T> Part<T> {
     pub fn map<U>(self, mut convert: impl FnMut(T) -> U) -> Part<U> {

@@ -18,7 +18,7 @@ pub struct Handle {
     output: u32,
 }
 
-pub type Handles = SmallVec<[Handle; 4]>;
+pub type Handles = SmallVec<Handle, 4>;
 
 enum Entry {
     Built(Symbols),
@@ -112,7 +112,7 @@ impl Sketch<'_> {
     /// Builds an entry after those that it needs, without recursion.
     fn build(&self, root: u32) -> Result<()> {
         let (mut entries, mut builder) = (self.entries.borrow_mut(), self.builder.get());
-        let mut wanted = SmallVec::<[usize; 8]>::from_elem(root as usize, 1);
+        let mut wanted = SmallVec::<usize, 8>::from([root as usize]);
         while let Some(&index) = wanted.last() {
             let Entry::Pending(pending) = &entries[index] else {
                 wanted.pop();
@@ -157,7 +157,7 @@ impl Pending {
                 attrs.set(name, builder.fact(symbol).dtype.base());
             }
         }
-        let mut symbols = SmallVec::<[Symbol; 4]>::new();
+        let mut symbols = SmallVec::<Symbol, 4>::new();
         for (argument, inputs) in arguments {
             let dtype = match &argument.types {
                 Types::Fixed(dtype) => Some(*dtype),
@@ -184,7 +184,7 @@ fn split<'a>(
     attrs: &Attrs,
     mut inputs: &'a [Handle],
 ) -> impl Iterator<Item = (&'a Argument, &'a [Handle])> + Clone + use<'a> {
-    let lengths: SmallVec<[_; 4]> = signature.inputs.iter().map(|argument| argument.length(attrs).ok()).collect();
+    let lengths: SmallVec<_, 4> = signature.inputs.iter().map(|argument| argument.length(attrs).ok()).collect();
     let open = lengths.iter().filter(|length| length.is_none()).count();
     let share = inputs.len().saturating_sub(lengths.iter().flatten().sum()) / open.max(1);
     signature

@@ -122,7 +122,7 @@ fn batch_kernel(setup: &Setup) -> Result<Kernel> {
     let (side, to_batch) = (square_side(setup)?, setup.op.starts_with("Space"));
     kernel(move |inputs| {
         let sizes = match side {
-            Some(side) => inputs[0].dims::<4>("the input").map(|_| Dims::from_elem(side, 2))?,
+            Some(side) => inputs[0].dims::<4>("the input").map(|_| Dims::from([side; 2]))?,
             None => block_sizes(&inputs[1])?,
         };
         let margins = margins(&inputs[inputs.count() - 1], sizes.len())?;

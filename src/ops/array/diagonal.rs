@@ -157,7 +157,7 @@ impl Band {
     }
 
     fn write(self, alignment: Alignment, packed: &Tensor, mut matrices: Tensor) -> Tensor {
-        let (shape, longest) = (Dims::from_slice(matrices.shape()), packed.shape()[packed.rank() - 1]);
+        let (shape, longest) = (Dims::from(matrices.shape()), packed.shape()[packed.rank() - 1]);
         self.for_each(alignment, &shape, longest, |extent, to, from| {
             copy_region(extent, packed, from, &mut matrices, to)
         });

@@ -83,7 +83,7 @@ fn one_hot(setup: &Setup) -> Result<Kernel> {
     kernel(move |inputs| {
         let (depth, on, off) = (scalar_size(&inputs[1], "the depth")?, &inputs[2], &inputs[3]);
         require!(on.rank() == 0 && off.rank() == 0, "the on and off values must be scalars, not {on:?} and {off:?}")?;
-        let (axis, mut shape) = (hot_axis(axis, inputs[0].rank())?, Dims::from_slice(inputs[0].shape()));
+        let (axis, mut shape) = (hot_axis(axis, inputs[0].rank())?, Dims::from(inputs[0].shape()));
         let width = shape[axis..].iter().product::<usize>().max(1);
         shape.insert(axis, depth);
         let (mut output, picks) = (filled(&shape, off)?, indices(&inputs[0])?);

@@ -28,7 +28,7 @@ fn pack_shape(node: &mut Inference) -> Result<()> {
 fn pack(setup: &Setup) -> Result<Kernel> {
     let axis = setup.attr("axis")?;
     kernel(move |inputs| {
-        let (first, mut shape) = (&inputs[0], Dims::from_slice(inputs[0].shape()));
+        let (first, mut shape) = (&inputs[0], Dims::from(inputs[0].shape()));
         inputs
             .iter()
             .try_for_each(|item| require!(item.shape() == first.shape(), "cannot stack {first:?} with {item:?}"))?;
@@ -75,7 +75,7 @@ fn concat(setup: &Setup) -> Result<Kernel> {
     kernel(move |inputs| {
         let (first, all) = (&inputs[parts.start], || parts.clone().map(|index| &inputs[index]));
         // Old graphs join scalars as if they were vectors.
-        let mut shape = Dims::from_slice(if first.rank() == 0 { &[1] } else { first.shape() });
+        let mut shape = Dims::from(if first.rank() == 0 { &[1] } else { first.shape() });
         let axis = resolve_axis(inputs[axis].to_integer("the axis")?, shape.len())?;
         shape[axis] = 0;
         for part in all() {

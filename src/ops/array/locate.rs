@@ -1,5 +1,7 @@
 //! Ops whose results are positions.
 
+use std::iter::repeat_n;
+
 use crate::compute::number::Ordered;
 use crate::compute::rows::{indices, position, positions};
 use crate::error::Result;
@@ -38,7 +40,7 @@ fn nonzero(_: &Setup) -> Result<Kernel> {
 /// `flags` has shape `[outer..., width]`, and `out` has room for the index of each that is set.
 fn write_coordinates(flags: &[bool], outer: &[usize], width: usize, mut out: &mut [i64]) {
     const STRIP: usize = 256;
-    let (mut index, mut columns) = (Dims::from_elem(0, outer.len()), [0; STRIP]);
+    let (mut index, mut columns) = (Dims::from_iter(repeat_n(0, outer.len())), [0; STRIP]);
     for row in flags.chunks_exact(width) {
         for (strip, first) in row.chunks(STRIP).zip((0..).step_by(STRIP)) {
             // Every column is written, and kept only if it is set, so that there is no branch to mispredict.
@@ -75,8 +77,8 @@ fn bound(setup: &Setup) -> Result<Kernel> {
     fn search<T: Ordered>(sorted: &Tensor, values: &Tensor, is_upper: bool, out: &mut [i64]) {
         let (length, count) = (sorted.shape()[1], values.shape()[1]);
         pool::rows(out, 1, 32, |first, out| {
-            let rows = (first / count..)
-                .flat_map(|row| std::iter::repeat_n(&sorted.values::<T>()[row * length..][..length], count));
+            let rows =
+                (first / count..).flat_map(|row| repeat_n(&sorted.values::<T>()[row * length..][..length], count));
             for ((out, value), row) in out.iter_mut().zip(&values.values::<T>()[first..]).zip(rows.skip(first % count))
             {
                 *out = if is_upper {

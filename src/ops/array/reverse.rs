@@ -1,5 +1,7 @@
 //! Ops that reverse or rotate axes.
 
+use std::iter::repeat_n;
+
 use crate::compute::copy::{Layout, copy_region, extract};
 use crate::compute::grid::strides_of;
 use crate::compute::rows::positions;
@@ -110,7 +112,7 @@ fn roll_shape(node: &mut Inference) -> Result<()> {
 fn roll(_: &Setup) -> Result<Kernel> {
     kernel(|inputs| {
         let shape = concrete([&inputs[0], &inputs[1], &inputs[2]], rolled_shape)?;
-        let mut shifts = Dims::from_elem(0, shape.len());
+        let mut shifts = Dims::from_iter(repeat_n(0, shape.len()));
         for (shift, axis) in inputs[1].to_integers()?.into_iter().zip(inputs[2].to_integers()?) {
             let axis = resolve_axis(axis, shape.len())?;
             let size = shape[axis].max(1);

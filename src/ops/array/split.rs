@@ -65,7 +65,7 @@ fn slice(_: &Setup) -> Result<Kernel> {
             fits,
             "begin and size must have an entry for each axis of {input:?}, but are {begin:?} and {count:?}"
         )?;
-        let (begin, count, mut shape) = (begin.to_integers()?, count.to_integers()?, Dims::from_slice(input.shape()));
+        let (begin, count, mut shape) = (begin.to_integers()?, count.to_integers()?, Dims::from(input.shape()));
         for (axis, size) in shape.iter_mut().enumerate() {
             *size = slice_size((*size).into(), Some(begin[axis]), Some(count[axis]))?.get().unwrap_or(0);
         }

@@ -77,19 +77,19 @@ impl Masks {
         input: &[Dim],
         steps: &[i64],
         bounds: impl Fn(usize) -> [Option<i64>; 2],
-    ) -> Result<(SmallVec<[Pick; 5]>, PartialShape)> {
+    ) -> Result<(SmallVec<Pick, 5>, PartialShape)> {
         require!(self.ellipsis.count_ones() <= 1, "a slice may have only one ellipsis")?;
         require!(steps.len() < 32, "a slice may have at most 31 entries, not {}", steps.len())?;
         let has = |mask: i64, entry: usize| mask >> entry & 1 == 1;
         let named = (0..steps.len()).filter(|&entry| !has(self.ellipsis | self.new_axis, entry)).count();
         require!(named <= input.len(), "a tensor of rank {} cannot take {named} indices", input.len())?;
-        let (mut picks, mut shape) = (SmallVec::<[Pick; 5]>::new(), SmallVec::<[Dim; 5]>::new());
+        let (mut picks, mut shape) = (SmallVec::<Pick, 5>::new(), SmallVec::<Dim, 5>::new());
         let whole = |count: Dim| Pick { start: 0, step: 1, count };
         for (entry, &step) in steps.iter().enumerate() {
             let rest = &input[picks.len()..];
             if has(self.ellipsis, entry) {
                 picks.extend(rest[..input.len() - named].iter().copied().map(whole));
-                shape.extend_from_slice(&rest[..input.len() - named]);
+                shape.extend(&rest[..input.len() - named]);
             } else if has(self.new_axis, entry) {
                 shape.push(Dim::ONE);
             } else if has(self.shrink, entry) {
@@ -101,7 +101,7 @@ impl Masks {
                 shape.push(picks[picks.len() - 1].count);
             }
         }
-        shape.extend_from_slice(&input[picks.len()..]);
+        shape.extend(&input[picks.len()..]);
         picks.extend(input[picks.len()..].iter().copied().map(whole));
         Ok((picks, shape.as_slice().into()))
     }
@@ -113,7 +113,7 @@ impl Masks {
         let (begin, end, input) = (
             begin.to_integers()?,
             end.to_integers()?,
-            shape.iter().map(|&size| size.into()).collect::<SmallVec<[Dim; 5]>>(),
+            shape.iter().map(|&size| size.into()).collect::<SmallVec<Dim, 5>>(),
         );
         let (picks, result) =
             self.resolve(&input, &steps.to_integers()?, |entry| [Some(begin[entry]), Some(end[entry])])?;

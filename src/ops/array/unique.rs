@@ -57,7 +57,7 @@ fn classes(tensor: &Tensor) -> Result<Vec<usize>> {
         dtype if dtype.is_integer() => numbered_integers(&indices(tensor)?)?,
         dtype if dtype.is_complex() => {
             let parts = cast(tensor, DType::COMPLEX128)?.bitcast(DType::F64, &[tensor.len(), 2])?;
-            numbered(classes(&parts)?.chunks_exact(2).map(Some))
+            numbered(classes(&parts)?.as_chunks::<2>().0.iter().map(Some))
         }
         // Adding zero makes the two zeros one.
         _ => numbered(

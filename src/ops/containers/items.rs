@@ -47,7 +47,7 @@ pub fn split(tensor: &Tensor, lengths: &Tensor) -> Result<Vec<Tensor>> {
         tensor.rank() > 0 && total == Some(tensor.shape()[0]),
         "lengths {lengths:?} do not add up to the rows of {tensor:?}"
     )?;
-    let (mut shape, mut start) = (Dims::from_slice(tensor.shape()), 0);
+    let (mut shape, mut start) = (Dims::from(tensor.shape()), 0);
     let next = |length| {
         shape[0] = length;
         let part = tensor.window(start, &shape);

@@ -123,7 +123,7 @@ pub fn map_matrices<T: Scalar, const N: usize, const M: usize>(
     shapes: [&[usize]; M],
     compute: impl Fn([MatRef<T>; N], [MatMut<T>; M]) -> Result<()> + Sync,
 ) -> Result<[Tensor; M]> {
-    let all_sides = operands.iter().map(|operand| sides(operand)).collect::<Result<SmallVec<[_; 4]>>>()?;
+    let all_sides = operands.iter().map(|operand| sides(operand)).collect::<Result<SmallVec<_, 4>>>()?;
     let batch = &operands[0].shape()[..operands[0].rank() - 2];
     require!(
         operands.iter().all(|operand| operand.shape()[..operand.rank() - 2] == *batch),

@@ -76,7 +76,7 @@ fn lu<T: Scalar>(setup: &Setup) -> Result<Kernel> {
 /// The determinant's sign, and the logarithm of its size.
 fn signed_logarithm<T: Scalar>(matrix: MatRef<T>) -> (Complex64, f64) {
     let factors = Lu::new(matrix, false);
-    let (mut order, mut sign, mut logarithm) = (SmallVec::<[_; 8]>::from_slice(factors.order()), Complex64::ONE, 0.0);
+    let (mut order, mut sign, mut logarithm) = (SmallVec::<_, 8>::from(factors.order()), Complex64::ONE, 0.0);
     for row in 0..order.len() {
         while order[row] != row {
             let other = order[row];

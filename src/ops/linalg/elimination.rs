@@ -15,8 +15,8 @@ const SMALL: usize = 16;
 pub enum Lu<T> {
     /// Both triangles in one row-major matrix.
     Small {
-        factors: SmallVec<[T; 36]>,
-        order: SmallVec<[usize; 6]>,
+        factors: SmallVec<T, 36>,
+        order: SmallVec<usize, 6>,
     },
     Large(Box<PartialPivLu<T>>),
 }
@@ -33,7 +33,7 @@ impl<T: Scalar> Lu<T> {
                 matrix.partial_piv_lu()
             }));
         }
-        let (mut factors, mut order) = (SmallVec::from_slice(elements(matrix)), (0..side).collect::<SmallVec<_>>());
+        let (mut factors, mut order) = (SmallVec::from(elements(matrix)), (0..side).collect::<SmallVec<_, _>>());
         if is_adjoint {
             MatMut::from_row_major_slice_mut(&mut factors, side, side).copy_from(matrix.adjoint());
         }

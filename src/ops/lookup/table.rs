@@ -32,7 +32,7 @@ pub struct Table {
 
 impl Table {
     pub fn new(name: String, kind: Kind, dtypes: [DType; 2], value_shape: &[usize]) -> Result<Self> {
-        let key_shape = Dims::from_slice(if let Kind::Dense(buckets) = &kind { buckets.key_shape() } else { &[] });
+        let key_shape = Dims::from(if let Kind::Dense(buckets) = &kind { buckets.key_shape() } else { &[] });
         let store = Store::new(dtypes, [key_shape.iter().product(), element_count(value_shape)?])?;
         Ok(Self { name, dtypes, key_shape, value_shape: value_shape.into(), state: RwLock::new(State { kind, store }) })
     }

@@ -1,7 +1,7 @@
 //! Quotients and remainders.
 
 use num_complex::Complex;
-use num_traits::Float;
+use num_traits::{Float, One};
 
 use super::arithmetic::{unaffected, unless_zero};
 use crate::compute::elementwise::{Formula, Function, Term};
@@ -17,7 +17,7 @@ pub const OPS: &[Op] = &[
     Op::elementwise("DivNoNan", binary!([floats, complexes], |a, b| unless_zero(b, a.over(b))))
         .gradient(|node| quotient_gradient(node, "DivNoNan")),
     Op::elementwise("Xdivy", binary!([floats, complexes], |a, b| unless_zero(a, a.over(b)))).gradient(xdivy_gradient),
-    Op::elementwise("Reciprocal", unary!([floats, complexes], |x| T::from(1.0).over(x)))
+    Op::elementwise("Reciprocal", unary!([floats, complexes], |x| T::one().over(x)))
         .gradient(|node| node.give(node.output(0).op("ReciprocalGrad", node.grad()))),
     Op::elementwise(
         "TruncateDiv",

@@ -18,7 +18,7 @@ pub const OPS: &[Op] = &[Op::new("Einsum", einsum_shape, einsum)
 
 /// A letter's byte, or for the axes under an ellipsis `BROADCAST` plus their distance from its end.
 type Label = u16;
-type Labels = SmallVec<[Label; 8]>;
+type Labels = SmallVec<Label, 8>;
 const BROADCAST: Label = 256;
 const ELLIPSIS: Label = b'.' as Label;
 
@@ -30,9 +30,9 @@ struct Equation {
 
 /// An equation with a label for every axis, and each label's size.
 struct Bound {
-    operands: SmallVec<[Labels; 2]>,
+    operands: SmallVec<Labels, 2>,
     result: Labels,
-    sizes: SmallVec<[(Label, Dim); 8]>,
+    sizes: SmallVec<(Label, Dim), 8>,
 }
 
 impl Equation {
@@ -267,8 +267,8 @@ fn einsum(setup: &Setup) -> Result<Kernel> {
     let multiplier = Multiplier::new(setup, constant_weights(setup, &equation))?;
     kernel(move |inputs| {
         let count = equation.operands.len();
-        let shapes: SmallVec<[PartialShape; 2]> = inputs.iter().take(count).map(|input| input.shape().into()).collect();
-        let bound = equation.bind(&shapes.iter().collect::<SmallVec<[_; 2]>>())?.expect("real shapes have ranks");
+        let shapes: SmallVec<PartialShape, 2> = inputs.iter().take(count).map(|input| input.shape().into()).collect();
+        let bound = equation.bind(&shapes.iter().collect::<SmallVec<_, 2>>())?.expect("real shapes have ranks");
         let operand = |index: usize| {
             let is_needed = |label: &Label| {
                 bound.result.contains(label) || (count == 2 && bound.operands[1 - index].contains(label))

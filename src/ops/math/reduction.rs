@@ -1,5 +1,7 @@
 //! Ops that fold axes away.
 
+use std::iter::repeat_n;
+
 use num_traits::AsPrimitive;
 use smallvec::SmallVec;
 
@@ -47,8 +49,8 @@ const fn reduction(name: &'static str, kernel: crate::op::KernelFn) -> Op {
 }
 
 /// For each axis, whether `axes` names it.
-pub fn reduced_axes(axes: &Tensor, rank: usize) -> Result<SmallVec<[bool; 8]>> {
-    let mut reduced = SmallVec::from_elem(false, rank);
+pub fn reduced_axes(axes: &Tensor, rank: usize) -> Result<SmallVec<bool, 8>> {
+    let mut reduced = SmallVec::from_iter(repeat_n(false, rank));
     axes.to_integers()?.into_iter().try_for_each(|axis| resolve_axis(axis, rank).map(|axis| reduced[axis] = true))?;
     Ok(reduced)
 }

@@ -96,7 +96,7 @@ fn select(setup: &Setup) -> Result<Kernel> {
         }
         let mut condition = inputs[0].clone();
         if !broadcasts {
-            let mut shape = Dims::from_slice(condition.shape());
+            let mut shape = Dims::from(condition.shape());
             shape.resize(concrete([&inputs[0], &inputs[1], &inputs[2]], selected_shape)?.len(), 1);
             condition = condition.reshaped(&shape)?;
         }

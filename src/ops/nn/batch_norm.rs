@@ -1,5 +1,7 @@
 //! Batch normalisation: each channel is shifted and scaled by its own statistics, or by given ones.
 
+use std::iter::repeat_n;
+
 use super::batch_norm_gradient::{backward_gradient, forward_gradient};
 use super::bias::sum_channels;
 use super::sliding::has_channels_last;
@@ -97,7 +99,7 @@ impl Normalizer {
     /// One value for each channel, shaped to broadcast against `images`.
     fn along(&self, images: &Tensor, value: impl Fn(usize) -> f32) -> Result<Tensor> {
         let axis = if self.channels_first { 1 } else { images.rank() - 1 };
-        let mut shape = Dims::from_elem(1, images.rank() - axis);
+        let mut shape = Dims::from_iter(repeat_n(1, images.rank() - axis));
         shape[0] = images.shape()[axis];
         Tensor::collect(&shape, (0..shape[0]).map(value))
     }

@@ -1,5 +1,7 @@
 //! Adding one value to each channel.
 
+use std::iter::repeat_n;
+
 use crate::compute::number::Number;
 use crate::compute::reduce::reduce;
 use crate::error::Result;
@@ -61,7 +63,7 @@ fn add_to_channels(setup: &Setup) -> Result<Kernel> {
             bias.shape() == &input.shape()[axis..=axis],
             "{bias:?} is not one bias for each channel of {input:?}"
         )?;
-        let mut shape = Dims::from_elem(1, input.rank() - axis);
+        let mut shape = Dims::from_iter(repeat_n(1, input.rank() - axis));
         shape[0] = bias.len();
         sum.run([input, &bias.clone().reshaped(&shape)?].into_iter())
     })

@@ -65,7 +65,7 @@ impl Pooling {
             && taps == strides
             && !sliding.channels_first
         {
-            return Ok(Self { sliding, taps: Dims::from_elem(1, 2), depth: depth as usize });
+            return Ok(Self { sliding, taps: Dims::from([1; 2]), depth: depth as usize });
         }
         sliding.strides = sliding.spatial_sizes(strides, "strides")?;
         Ok(Self { taps: sliding.spatial_sizes(taps, "ksize")?, sliding, depth: 1 })

@@ -1,6 +1,7 @@
 //! The attributes that ops with a sliding window share: layout, strides, dilations and padding.
 
 use std::borrow::Cow;
+use std::iter::repeat_n;
 
 use smallvec::SmallVec;
 
@@ -18,7 +19,7 @@ pub struct Sliding {
     /// For each spatial axis.
     pub strides: Dims,
     pub dilations: Dims,
-    paddings: SmallVec<[Padding; 3]>,
+    paddings: SmallVec<Padding, 3>,
 }
 
 pub fn has_channels_last(node: &NodeView) -> bool {
@@ -41,7 +42,7 @@ impl Sliding {
         if node.attr_or("data_format", "")? == "NCHW_VECT_C" {
             return Err(error!(Unimplemented, "the NCHW_VECT_C layout is for GPUs"));
         }
-        let (channels_first, ones) = (!has_channels_last(node), Dims::from_elem(1, axes));
+        let (channels_first, ones) = (!has_channels_last(node), Dims::from_iter(repeat_n(1, axes)));
         let mut sliding = Self { channels_first, strides: ones.clone(), dilations: ones, paddings: SmallVec::new() };
         sliding.strides = sliding.spatial_sizes(strides, "strides")?;
         for name in ["dilations", "rates"] {
@@ -63,8 +64,8 @@ impl Sliding {
                 spatial.iter().copied().map(Padding::Explicit).collect()
             }
             _ if !explicit.is_empty() => return Err(invalid!("explicit_paddings needs the padding EXPLICIT")),
-            "SAME" => SmallVec::from_elem(Padding::Same, axes),
-            _ => SmallVec::from_elem(Padding::Explicit([0, 0]), axes),
+            "SAME" => SmallVec::from_iter(repeat_n(Padding::Same, axes)),
+            _ => SmallVec::from_iter(repeat_n(Padding::Explicit([0, 0]), axes)),
         };
         Ok(sliding)
     }
@@ -98,7 +99,7 @@ impl Sliding {
     }
 
     /// The window's path over the spatial sizes `input`.
-    pub fn spans(&self, input: &[usize], taps: &[usize]) -> Result<SmallVec<[Span; 3]>> {
+    pub fn spans(&self, input: &[usize], taps: &[usize]) -> Result<SmallVec<Span, 3>> {
         input.iter().zip(taps).enumerate().map(|(axis, (&input, &taps))| self.span(axis, input, taps)).collect()
     }
 

@@ -104,7 +104,7 @@ fn stacked(items: &[&Ragged], dtype: DType) -> Result<Tensor> {
 
 /// One ragged tensor whose outer axes have `shape`, and whose rows there are `items` of ragged rank `depth`.
 fn concatenated(items: &[&Ragged], shape: &[usize], depth: usize, dtype: DType) -> Result<Ragged> {
-    let mut values_shape = items.first().map_or(Dims::from_elem(0, 1), |item| item.values.shape().into());
+    let mut values_shape = items.first().map_or(Dims::from([0]), |item| item.values.shape().into());
     require!(!values_shape.is_empty(), "scalars cannot be the rows of a ragged tensor")?;
     values_shape[0] = 0;
     let mut levels = vec![Splits::default(); depth + 1];

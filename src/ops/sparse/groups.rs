@@ -21,7 +21,7 @@ pub struct Groups<'a> {
 
 fn outer_shape(shape: &[usize]) -> Result<Dims> {
     require!(shape.len() >= 2, "the input must have rank 2 or more, but has shape {shape:?}")?;
-    Ok(Dims::from_slice(&shape[..shape.len() - 1]))
+    Ok(Dims::from(&shape[..shape.len() - 1]))
 }
 
 impl<'a> Groups<'a> {

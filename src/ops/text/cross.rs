@@ -128,7 +128,7 @@ impl Hashing<'_> {
             // TensorFlow hashes only the low four bytes.
             _ if (self.hashes_integers)(column) => Tensor::collect(
                 column.values.shape(),
-                column.values.bytes().chunks_exact(8).map(|bytes| (self.hash)(&bytes[..4])),
+                column.values.bytes().as_chunks::<8>().0.iter().map(|bytes| (self.hash)(&bytes[..4])),
             ),
             _ => Ok(column.values.clone()),
         };

@@ -70,8 +70,7 @@ fn translate_escape<'a>(rest: &'a str, out: &mut String) -> (&'a str, bool) {
             quoted.chars().for_each(|literal| push_literal(out, literal));
             return (after, false);
         }
-        Some('x') if braced.is_some() => {
-            let (digits, after) = braced.unwrap_or_default();
+        Some('x') if let Some((digits, after)) = braced => {
             _ = write!(out, r"\x{{{digits}}}");
             return (after, false);
         }

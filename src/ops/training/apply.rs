@@ -96,7 +96,7 @@ fn stepper<T: Element + Copy, W: Sync + 'static>(
     let missing = if setup.output_dtypes.is_empty() { Code::Internal } else { Code::FailedPrecondition };
     writer(setup, move |inputs| {
         let scalar = |&input: &usize| inputs[input].to_scalar::<T>("each hyperparameter").map(|&value| widen(value));
-        let scalars = layout.scalars.iter().map(scalar).collect::<Result<SmallVec<[W; 6]>>>()?;
+        let scalars = layout.scalars.iter().map(scalar).collect::<Result<SmallVec<W, 6>>>()?;
         let (step, gradient) =
             (Step { rule: layout.rule, scalars: &scalars, option: layout.option }, &inputs[layout.gradient]);
         // As in TensorFlow, dense FTRL takes any signs.
@@ -107,7 +107,7 @@ fn stepper<T: Element + Copy, W: Sync + 'static>(
             let rows = rows_to_update(variables, gradient, layout.is_sparse.then(|| &inputs[layout.gradient + 1]))?;
             let (gradient, mut variables) = (
                 gradient.values::<T>(),
-                variables.iter_mut().map(|value| value.values_mut::<T>()).collect::<SmallVec<[_; 4]>>(),
+                variables.iter_mut().map(|value| value.values_mut::<T>()).collect::<SmallVec<_, 4>>(),
             );
             match rows {
                 _ if gradient.is_empty() => {}
@@ -115,11 +115,11 @@ fn stepper<T: Element + Copy, W: Sync + 'static>(
                     let width = gradient.len() / rows.len();
                     for (row, gradient) in rows.into_iter().zip(gradient.chunks_exact(width)) {
                         let parts = variables.iter_mut().map(|values| &mut values[row * width..][..width]);
-                        update(&step, &mut parts.collect::<SmallVec<[_; 4]>>(), gradient);
+                        update(&step, &mut parts.collect::<SmallVec<_, 4>>(), gradient);
                     }
                 }
                 None => {
-                    let starts: SmallVec<[_; 4]> =
+                    let starts: SmallVec<_, 4> =
                         variables.iter_mut().map(|values| Shared(values.as_mut_ptr())).collect();
                     pool::ranges(gradient.len(), 2 * starts.len(), |range| {
                         // SAFETY: each variable is as long as the gradient, and the ranges are disjoint.
@@ -128,7 +128,7 @@ fn stepper<T: Element + Copy, W: Sync + 'static>(
                         };
                         update(
                             &step,
-                            &mut starts.iter().map(part).collect::<SmallVec<[_; 4]>>(),
+                            &mut starts.iter().map(part).collect::<SmallVec<_, 4>>(),
                             &gradient[range.clone()],
                         );
                     });
@@ -172,7 +172,7 @@ fn with_variables(inputs: &Inputs, count: usize, action: &mut Action) -> Result<
     fn lock(waiting: &[(&Variable, usize)], mut held: Vec<(usize, &mut Tensor)>, action: &mut Action) -> Result<()> {
         let Some(&(variable, input)) = waiting.first() else {
             held.sort_unstable_by_key(|entry| entry.0);
-            return action(&mut held.into_iter().map(|entry| entry.1).collect::<SmallVec<[_; 4]>>());
+            return action(&mut held.into_iter().map(|entry| entry.1).collect::<SmallVec<_, 4>>());
         };
         let (same, rest) = waiting.split_at(waiting.partition_point(|other| std::ptr::eq(other.0, variable)));
         variable.update(|value| {
@@ -183,7 +183,7 @@ fn with_variables(inputs: &Inputs, count: usize, action: &mut Action) -> Result<
         })
     }
     let mut variables =
-        (0..count).map(|input| Ok((Variable::of(&inputs[input])?, input))).collect::<Result<SmallVec<[_; 4]>>>()?;
+        (0..count).map(|input| Ok((Variable::of(&inputs[input])?, input))).collect::<Result<SmallVec<_, 4>>>()?;
     variables.sort_unstable_by_key(|&(variable, input)| (std::ptr::from_ref(variable), input));
     lock(&variables, Vec::with_capacity(count), action)
 }
