@@ -136,7 +136,9 @@ pub fn ln_1p<T: Real>(fma: Fma, x: T) -> T {
 
 #[inline(always)]
 pub fn sigmoid<T: Real>(fma: Fma, x: T) -> T {
-    T::one() / (T::one() + exp(fma, -x))
+    // A plain negation would be moved into the clamp, which then takes five instructions in place of two.
+    let (half_power, m) = exp_parts(fma, exp_range(T::zero() - x));
+    T::of(0.5) / fma.apply(m + T::one(), half_power, T::of(0.5))
 }
 
 #[inline(always)]
@@ -154,11 +156,13 @@ pub fn softplus<T: Real>(fma: Fma, x: T) -> T {
 
 #[inline(always)]
 pub fn erfc(fma: Fma, x: f32) -> f32 {
-    let size = clamp(x.abs(), 0.0, 10.2);
+    // At this size the exponential has just reached zero.
+    let size = if x.abs() > 9.354 { 9.354 } else { x.abs() };
     let (t, square) = (1.0 / fma.apply(size, 0.5, 1.0), size * size);
     // The exponential magnifies the square's rounding error, so that is taken out again.
     let scaled = t * polynomial(fma, t, &ERFC);
-    let result = exp(fma, -square) * fma.apply(scaled, fma.apply(-size, size, square), scaled);
+    let (half_power, m) = exp_parts(fma, -square);
+    let result = fma.apply(m, 2.0, 2.0) * half_power * fma.apply(scaled, fma.apply(-size, size, square), scaled);
     if x < 0.0 { 2.0 - result } else { result }
 }
 

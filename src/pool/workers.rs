@@ -56,6 +56,11 @@ struct Seat {
 }
 
 impl Seat {
+    /// Waking is slow wherever a worker is, so it counts as near until jobs that find it awake say otherwise.
+    fn give_another_trial(&self) {
+        self.quick_arrivals.store(0b010, Relaxed);
+    }
+
     fn note_arrival(&self, delay: Duration) {
         let before = self.quick_arrivals.load(Relaxed);
         let now = (before << 1 | u8::from(delay < QUICK_ARRIVAL)) & 0b111;
@@ -194,6 +199,7 @@ impl Pool {
                 if !is_new(self.gate.load(SeqCst)) {
                     thread::park();
                 }
+                self.seats[index].give_another_trial();
                 asleep.store(false, Relaxed);
                 idle_since = Instant::now();
             }

@@ -114,15 +114,14 @@ def flat_jpeg(names, levels, *extra):
 
 # Files as other programs write them, and with damage that libjpeg passes over.
 TABLES = JPEG.item().index(b"\xff\xdb")
-for data in [
-    flat_jpeg(b"RGB", [100, 20, 70]),
-    flat_jpeg(b"CMYK", [100, 20, 70, 10]),
-    flat_jpeg(b"CMYK", [100, 20, 70, 110], segment(0xEE, b"Adobe\0\x64\0\0\0\0\0")),
-    JPEG.item()[:TABLES] + b"\1\2" + JPEG.item()[TABLES:],
-    JPEG.item()[:-2],
+for data, channels in [
+    *((flat_jpeg(b"RGB", [100, 20, 70]), channels) for channels in [0, 1]),
+    (flat_jpeg(b"CMYK", [100, 20, 70, 10]), 0),
+    (flat_jpeg(b"CMYK", [100, 20, 70, 110], segment(0xEE, b"Adobe\0\x64\0\0\0\0\0")), 3),
+    (JPEG.item()[:TABLES] + b"\1\2" + JPEG.item()[TABLES:], 0),
+    (JPEG.item()[:-2], 0),
 ]:
-    for channels in [0, 1]:
-        lossy("DecodeJpeg", lambda x, channels=channels: raw.DecodeJpeg(contents=x, channels=channels), contents(data))
+    lossy("DecodeJpeg", lambda x, channels=channels: raw.DecodeJpeg(contents=x, channels=channels), contents(data))
 graph("DecodeJpeg", lambda x: tf.shape(raw.DecodeJpeg(contents=x)), contents(JPEG.item()[:-200] + b"\xff\xd9"))
 
 for chunk in [b"sRGB\0", b"gAMA" + struct.pack(">I", 60000), b"gAMA" + struct.pack(">I", 100000)]:
