@@ -94,7 +94,7 @@ struct Line<T> {
     output: usize,
 }
 
-/// Lines that are computed together, a tile of each in turn, so that the rows they share are still in cache.
+/// Lines that are computed together, so that the rows they share are still in cache.
 struct Band<'a, T> {
     lines: &'a [Line<T>],
     input: &'a [T],
@@ -139,15 +139,21 @@ impl<T: Real> Band<'_, T> {
         // SAFETY: each tile's channels exist.
         vectorized!(simd => unsafe {
             let lanes = T::lanes(simd);
+            let width = if has_many_registers(simd) { 2 * lanes } else { lanes };
+            let (whole, rest) = (self.channels / width, self.channels / width * width..self.channels);
             for x in (0..self.columns.output).step_by(PIXELS) {
-                let mut channel = 0;
-                while has_many_registers(simd) && channel + 2 * lanes <= self.channels {
-                    for line in self.lines { self.tile::<_, TAPS, STRIDE, 2>(simd, line, x, channel, WHOLE); }
-                    channel += 2 * lanes;
+                if has_many_registers(simd) {
+                    for channel in (0..whole).map(|tile| tile * width) {
+                        for line in self.lines { self.tile::<_, TAPS, STRIDE, 2>(simd, line, x, channel, WHOLE); }
+                    }
+                } else {
+                    // A tile reads only part of a cache line here, so the next one along the channels comes first.
+                    for line in self.lines {
+                        for tile in 0..whole { self.tile::<_, TAPS, STRIDE, 1>(simd, line, x, tile * width, WHOLE); }
+                    }
                 }
-                while channel < self.channels {
+                for channel in rest.clone().step_by(lanes) {
                     for line in self.lines { self.tile::<_, TAPS, STRIDE, 1>(simd, line, x, channel, self.channels - channel); }
-                    channel += lanes;
                 }
             }
         })
