@@ -6,6 +6,7 @@ Tenrill runs at its defaults, and TensorFlow at the fastest of four settings. Re
 import fnmatch
 import hashlib
 import json
+import math
 import os
 import subprocess
 import sys
@@ -20,6 +21,8 @@ HOME = HERE.parent / "target/bench"
 API_JOBS = ["build_graph", "import_graph"]
 SETTINGS = [{"TF_ENABLE_ONEDNN_OPTS": onednn, **inline} for onednn in "01" for inline in ({}, {"RUN_INLINE": "1"})]
 ROUNDS, SECONDS, TOLERANCE = 3, 1.0, 1e-3
+# With oneDNN on AVX2, TensorFlow never finishes some networks.
+PATIENCE = 30
 
 Figures = dict[str, float]
 
@@ -42,13 +45,21 @@ def compare(name: str, ours: Path, theirs: Path) -> tuple[Figures, Figures]:
 
     def measure(library: Path, settings: dict[str, str], seconds: float = SECONDS) -> Figures:
         command = [str(HOME / "measure"), str(library), str(seconds), *arguments]
-        done = subprocess.run(command, cwd=folder, env=os.environ | settings, capture_output=True, text=True)
+        env = os.environ | settings
+        done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, timeout=PATIENCE)
         if done.returncode:
             sys.exit(f"{name} failed on {library}: {done.stderr}")
         return dict(json.loads(done.stdout))
 
-    best = min(SETTINGS, key=lambda settings: measure(theirs, settings, SECONDS / 2)["warm"])
+    def trial(settings: dict[str, str]) -> float:
+        try:
+            return measure(theirs, settings, SECONDS / 2)["warm"]
+        except subprocess.TimeoutExpired:
+            return math.inf
+
+    best = min(SETTINGS, key=trial)
     if name not in API_JOBS:
+        measure(theirs, best, 0)
         expected = np.fromfile(folder / "output.bin", np.float32)
         measure(ours, {}, 0)
         error = np.abs(np.fromfile(folder / "output.bin", np.float32) - expected).max()
