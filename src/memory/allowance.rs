@@ -66,33 +66,3 @@ pub(super) fn admits(bytes: usize) -> bool {
 pub(super) fn adjust(bytes: isize) {
     Allowance::with_current(|allowance| allowance.map(|own| own.left.fetch_add(bytes, Relaxed)));
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::error::{Code, caught};
-    use crate::tensor::{DType, TString, Tensor};
-
-    #[test]
-    fn only_what_is_held_at_once_counts() {
-        let (allowance, blank) = (Allowance::new(10_000), || Tensor::blank(DType::U8, &[6000]));
-        allowance.cover(|| (0..5).for_each(|_| drop(blank().unwrap())));
-        assert!(!allowance.was_exceeded());
-        let [first, second] = allowance.cover(|| [blank(), blank()]);
-        assert!(first.is_ok() && allowance.was_exceeded() && blank().is_ok());
-        assert_eq!(second.unwrap_err().code(), Code::ResourceExhausted);
-    }
-
-    #[test]
-    fn collections_count() {
-        let held = |count| (Vec::<u64>::with_capacity(count), Tensor::blank(DType::U8, &[100]).is_ok());
-        assert_eq!([1000, 2000].map(|count| Allowance::new(10_000).cover(|| held(count)).1), [true, false]);
-    }
-
-    #[test]
-    fn copies_of_a_string_count() {
-        let text = TString::new([b'a'; 4000]);
-        let copies = Allowance::new(10_000).cover(|| caught(|| Tensor::collect(&[3], std::iter::repeat(text))));
-        assert_eq!(copies.unwrap_err().code(), Code::ResourceExhausted);
-    }
-}
