@@ -70,10 +70,11 @@ pub fn ensure_room(bytes: usize) -> Result<()> {
 /// today: a place in a store of twice the size, and its share of any work that is still to come.
 #[inline]
 pub fn ensure_growth(count: usize, added: usize, bytes_each: usize) -> Result<()> {
-    /// The reserve covers the items between two checks.
-    const PERIOD: usize = 1024;
-    let total = count.saturating_add(added);
-    let bytes = if count / PERIOD == total / PERIOD { 0 } else { total.saturating_mul(bytes_each) };
+    /// The reserve covers this many items.
+    const LEAST_PERIOD: usize = 1024;
+    // Eight checks for each doubling fall just before the sizes at which vectors and hash tables move.
+    let (total, period) = (count.saturating_add(added), 1 << (count / 8).max(LEAST_PERIOD).ilog2());
+    let bytes = if count / period == total / period { 0 } else { total.saturating_mul(bytes_each) };
     if reserve::is_held() { ensure_room(bytes) } else { Err(exhausted(reserve::BYTES)) }
 }
 

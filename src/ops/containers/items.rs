@@ -13,7 +13,7 @@ const MOST_ITEMS: usize = 1 << 24;
 /// Goes before `added` items join `count`.
 pub fn make_room(count: usize, added: usize) -> Result<()> {
     match count.saturating_add(added) {
-        0..=MOST_ITEMS => ensure_growth(count, added, 2 * size_of::<Item>()),
+        0..=MOST_ITEMS => ensure_growth(count, added, 3 * size_of::<Item>()),
         total => Err(error!(ResourceExhausted, "cannot hold {total} items; the limit is {MOST_ITEMS}")),
     }
 }
