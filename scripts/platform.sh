@@ -22,6 +22,8 @@ case $name in
     target=x86_64-pc-windows-gnu compiler=x86_64-w64-mingw32-gcc system=Windows runner=wine library=tenrill.dll
     export WINEPREFIX="$tools/wine" WINEDEBUG=-all LC_ALL=C.UTF-8
     sh "$scripts/debian.sh" $compiler:gcc-mingw-w64-x86-64 wine:wine,wine64
+    # Wine talks while it sets up, and the tests must be silent.
+    mkdir -p "$tools" && wine wineboot --init
     ;;
   *)
     echo "There is no platform '$name'. Choose aarch64, musl or windows." >&2
